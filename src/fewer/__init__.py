@@ -1,0 +1,38 @@
+"""Fewer dimensions, points and colours, and proof of what was lost."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fewer.errors import InputError as InputError
+    from fewer.estimators.kmeans import KMeans as KMeans
+    from fewer.estimators.kmeans import choose_k as choose_k
+    from fewer.estimators.pca import PCA as PCA
+    from fewer.estimators.pca import choose_components as choose_components
+    from fewer.kernels.pool import threads as threads
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `import fewer` loads nothing heavy.
+_HOMES = {
+    "InputError": "fewer.errors",
+    "KMeans": "fewer.estimators.kmeans",
+    "PCA": "fewer.estimators.pca",
+    "choose_components": "fewer.estimators.pca",
+    "choose_k": "fewer.estimators.kmeans",
+    "threads": "fewer.kernels.pool",
+}
+__all__ = [*_HOMES, "plot"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("fewer.plot")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fewer' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

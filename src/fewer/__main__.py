@@ -1,0 +1,3 @@
+from fewer.cli.main import main
+
+main(prog_name="fewer")

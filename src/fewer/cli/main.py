@@ -1,0 +1,50 @@
+"""The `fewer` command: finds the subcommand, and turns faults into one line and an exit status."""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+import fewer
+from fewer.errors import InputError
+
+# Each is a module in this package that defines `command`. Only the one that runs is imported.
+COMMANDS = ["pca", "cluster", "colors", "compare", "apply", "demo"]
+INTERRUPTED = 130
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"fewer.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise  # Click ends quietly, as a reader such as `head` expects
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}.") from error
+        except MemoryError as error:
+            raise click.ClickException("Out of memory. Use fewer rows or columns.") from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(fewer.__version__, prog_name="fewer")
+def main() -> None:
+    """Make data smaller, and show what was lost."""

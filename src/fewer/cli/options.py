@@ -1,0 +1,27 @@
+"""Options that several commands share, so that each is spelt and explained once."""
+
+from pathlib import Path
+
+import click
+
+from fewer.kernels import pool
+
+OUTPUT_FILE = click.Path(path_type=Path)
+
+
+def _use_threads(context: click.Context, option: click.Parameter, count: int | None) -> None:
+    context.with_resource(pool.threads(count))
+
+
+force = click.option("--force", is_flag=True, help="Replace output files that already exist.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document, not the summary.")
+report = click.option("--report", type=OUTPUT_FILE, help="Write an HTML page with pictures.")
+save = click.option("--save", type=OUTPUT_FILE, help="Write the model, for `fewer apply`.")
+seed = click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the random choices.")
+threads = click.option(
+    "--threads",
+    type=click.IntRange(min=1),
+    callback=_use_threads,
+    expose_value=False,
+    help="Threads to use. Default: every core.",
+)

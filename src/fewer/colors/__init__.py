@@ -1,0 +1,1 @@
+"""Palettes and dithering."""

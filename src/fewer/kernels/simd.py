@@ -1,0 +1,259 @@
+"""Explicit SIMD for Numba: a vector type, its operators, and a few operations on it.
+
+A vector may be wider than a register. LLVM splits it into the registers that the target has, so
+one source serves AVX-512, AVX2 and Arm. Lane counts must be powers of two known at compile time.
+Vectors of one type support `+ - * & | ^ << >>` and comparisons, which give vectors of booleans.
+Offsets count elements from the start of a C-contiguous array, and nothing checks them.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from fewer.arrays import Array
+
+# Numba's target, not the host: NUMBA_CPU_NAME and NUMBA_CPU_FEATURES are obeyed.
+TRIPLE, _, _features = cpu_target.target_context.codegen().magic_tuple()
+FEATURES = frozenset(feature[1:] for feature in _features.split(",") if feature.startswith("+"))
+# How many 32-bit values one register holds.
+WIDTH = 16 if "avx512f" in FEATURES else 8 if "avx" in FEATURES else 4
+# Four accumulators of this many lanes fill half of the registers: x86 has 16 without AVX-512, the rest 32.
+LANES = WIDTH * (2 if TRIPLE.startswith("x86") and WIDTH < 16 else 4)
+
+I32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    """Numba's type for `lanes` values of one scalar type."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def operation(define: Callable[..., Any]) -> Any:
+    """Declare a vector operation. `define` takes Numba types and returns a signature and an emitter."""
+    return intrinsic(prefer_literal=True)(define)
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An uninitialised array that starts on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, lanes: int) -> Any:
+    """A pointer to `lanes` elements of an array, with the vector type that it points to."""
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
+    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()), vector
+
+
+def emit_shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
+
+
+def emit_call(builder: Any, name: str, returns: Any, arguments: list[Any], **options: Any) -> Any:
+    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
+
+
+def emit_convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """Convert each lane from the Numba scalar type `source` to `target`."""
+    if source == target:
+        return value
+    kind = ir.VectorType(context.get_value_type(target), value.type.count)
+    wider = target.bitwidth > source.bitwidth
+    if isinstance(source, types.Float) and isinstance(target, types.Float):
+        return (builder.fpext if wider else builder.fptrunc)(value, kind)
+    if isinstance(source, types.Float):
+        return builder.fptosi(value, kind)
+    if isinstance(target, types.Float):
+        return (builder.sitofp if source.signed else builder.uitofp)(value, kind)
+    return ((builder.sext if source.signed else builder.zext) if wider else builder.trunc)(value, kind)
+
+
+def _suffix(vector: Vector) -> str:
+    return f"v{vector.lanes}{'f' if isinstance(vector.dtype, types.Float) else 'i'}{vector.dtype.bitwidth}"
+
+
+@operation
+def load(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """`lanes` consecutive elements of `array`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, vector = emit_address(context, builder, array, args[0], args[1], lanes.literal_value)
+        return builder.load(pointer, align=1, typ=vector)
+
+    return Vector(array.dtype, lanes.literal_value)(array, types.intp, lanes), emit
+
+
+@operation
+def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Write a vector over consecutive elements of an array of the same type."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, _ = emit_address(context, builder, array, args[0], args[1], value.lanes)
+        builder.store(args[2], pointer, align=1)
+
+    return types.void(array, types.intp, Vector(array.dtype, value.lanes)), emit
+
+
+@operation
+def splat(typing: Any, value: Any, lanes: Any) -> Any:
+    """`value` in every lane. Its type is the vector's, so write `splat(np.float32(0), LANES)`."""
+    vector = Vector(types.unliteral(value), lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(context.get_value_type(vector)(ir.Undefined), args[0], I32(0))
+        return emit_shuffle(builder, first, first, [0] * vector.lanes)
+
+    return vector(vector.dtype, lanes), emit
+
+
+@operation
+def convert(typing: Any, value: Any, dtype: Any) -> Any:
+    """Each lane as another type, such as `np.float64`. Floats are cut toward zero to make integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit_convert(context, builder, args[0], value.dtype, dtype.instance_type)
+
+    return Vector(dtype.instance_type, value.lanes)(value, dtype), emit
+
+
+@operation
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, fused where the CPU can."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit_call(builder, f"llvm.fmuladd.{_suffix(a)}", args[0].type, list(args))
+
+    return a(a, a, a), emit
+
+
+@operation
+def sqrt(typing: Any, value: Any) -> Any:
+    """The square root of each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit_call(builder, f"llvm.sqrt.{_suffix(value)}", args[0].type, list(args))
+
+    return value(value), emit
+
+
+@operation
+def select(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where `condition` holds, `otherwise` in the rest."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(*args)
+
+    return then(condition, then, then), emit
+
+
+@operation
+def total(typing: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        add = builder.fadd if isinstance(value.dtype, types.Float) else builder.add
+        vector, lanes = args[0], value.lanes
+        while lanes := lanes // 2:
+            halves = (list(range(start, start + lanes)) for start in (0, lanes))
+            vector = add(*(emit_shuffle(builder, vector, vector, half) for half in halves))
+        return builder.extract_element(vector, I32(0))
+
+    return value.dtype(value), emit
+
+
+@operation
+def bits(typing: Any, condition: Any) -> Any:
+    """A vector of booleans as a uint64, lane 0 in the lowest bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(condition.lanes)), ir.IntType(64))
+
+    return types.uint64(condition), emit
+
+
+def _emit_compare(builder: Any, vector: Vector, symbol: str, a: Any, b: Any) -> Any:
+    if isinstance(vector.dtype, types.Float):
+        return builder.fcmp_ordered(symbol, a, b)
+    return (builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned)(symbol, a, b)
+
+
+def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
+    """Teach Numba `function` for two vectors of one type."""
+
+    @infer_global(function)
+    class Typing(AbstractTemplate):
+        def generic(self, args: Any, keywords: Any) -> Any:
+            if len(args) == 2 and isinstance(args[0], Vector) and args[0] == args[1]:
+                return (Vector(types.boolean, args[0].lanes) if compares else args[0])(*args)
+            return None
+
+    @lower_builtin(function, Vector, Vector)
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit(builder, signature.args[0], *args)
+
+
+def _define_arithmetic(name: str, on_integers: str, on_floats: str = "") -> None:
+    def emit(builder: Any, vector: Vector, a: Any, b: Any) -> Any:
+        return getattr(builder, on_floats if isinstance(vector.dtype, types.Float) else on_integers)(a, b)
+
+    _define(getattr(operator, f"__{name}__"), emit)
+    _define(getattr(operator, f"__i{name}__"), emit)
+
+
+def _define_comparison(function: Any, symbol: str) -> None:
+    _define(function, lambda builder, vector, a, b: _emit_compare(builder, vector, symbol, a, b), True)
+
+
+def _define_extreme(function: Any, symbol: str) -> None:
+    # Where either lane is NaN this gives the second, as x86's single instruction does.
+    _define(
+        function, lambda builder, kind, a, b: builder.select(_emit_compare(builder, kind, symbol, a, b), a, b)
+    )
+
+
+def minimum(a: Any, b: Any) -> Any:
+    """The lesser of each pair of lanes."""
+    raise TypeError("Vectors exist only inside kernels.")
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """The greater of each pair of lanes."""
+    raise TypeError("Vectors exist only inside kernels.")
+
+
+_define_arithmetic("add", "add", "fadd")
+_define_arithmetic("sub", "sub", "fsub")
+_define_arithmetic("mul", "mul", "fmul")
+_define_arithmetic("and", "and_")
+_define_arithmetic("or", "or_")
+_define_arithmetic("xor", "xor")
+_define_arithmetic("lshift", "shl")
+_define_arithmetic("rshift", "lshr")
+_define_comparison(operator.lt, "<")
+_define_comparison(operator.le, "<=")
+_define_comparison(operator.gt, ">")
+_define_comparison(operator.ge, ">=")
+_define_comparison(operator.eq, "==")
+_define_extreme(minimum, "<")
+_define_extreme(maximum, ">")

@@ -1,0 +1,1 @@
+"""K-means, written once against `Rows`."""

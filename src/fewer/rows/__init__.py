@@ -1,0 +1,1 @@
+"""The few passes over data that the algorithms need, for each kind of data."""

@@ -1,0 +1,1 @@
+"""The comparison of classifiers on raw and reduced data."""
