@@ -23,6 +23,7 @@ from fewer.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_HELD_BYTES = 2**23  # of results waiting to be added up, for each thread
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -107,6 +108,18 @@ def run(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not future.cancel():
             future.result()
     return results
+
+
+def fold(job: Callable[[Item], Any], items: Sequence[Item], result_bytes: int) -> Any:
+    """The sum, in order, of `job` over the items, with only a few large results held at a time."""
+    total = None
+    for wave in spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes)):
+        for result in run(job, items[wave]):
+            if total is None:
+                total = result
+            else:
+                total += result
+    return total
 
 
 @cache

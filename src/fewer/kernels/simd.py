@@ -6,6 +6,7 @@ Vectors of one type support `+ - * & | ^ << >>` and comparisons, which give vect
 Offsets count elements from the start of a C-contiguous array, and nothing checks them.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -53,9 +54,16 @@ def operation(define: Callable[..., Any]) -> Any:
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     """An uninitialised array that starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 64, np.uint8)
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def read_only(array: Array) -> Array:
+    """A C-contiguous view that cannot be written, so that writable and read-only input share one kernel."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, lanes: int) -> Any:
@@ -67,6 +75,14 @@ def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset
 
 def emit_shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
+
+
+def emit_join(builder: Any, parts: list[Any]) -> Any:
+    """One vector from a power of two of equal ones, end to end."""
+    while len(parts) > 1:
+        order = list(range(2 * parts[0].type.count))
+        parts = [emit_shuffle(builder, parts[at], parts[at + 1], order) for at in range(0, len(parts), 2)]
+    return parts[0]
 
 
 def emit_call(builder: Any, name: str, returns: Any, arguments: list[Any], **options: Any) -> Any:
@@ -89,6 +105,11 @@ def emit_convert(context: Any, builder: Any, value: Any, source: Any, target: An
     return ((builder.sext if source.signed else builder.zext) if wider else builder.trunc)(value, kind)
 
 
+def _count(lanes: Any) -> int:
+    """A lane count is given as a constant, or as a vector that has that many."""
+    return lanes.lanes if isinstance(lanes, Vector) else lanes.literal_value
+
+
 def _suffix(vector: Vector) -> str:
     return f"v{vector.lanes}{'f' if isinstance(vector.dtype, types.Float) else 'i'}{vector.dtype.bitwidth}"
 
@@ -98,10 +119,10 @@ def load(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     """`lanes` consecutive elements of `array`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, vector = emit_address(context, builder, array, args[0], args[1], lanes.literal_value)
+        pointer, vector = emit_address(context, builder, array, args[0], args[1], _count(lanes))
         return builder.load(pointer, align=1, typ=vector)
 
-    return Vector(array.dtype, lanes.literal_value)(array, types.intp, lanes), emit
+    return Vector(array.dtype, _count(lanes))(array, types.intp, lanes), emit
 
 
 @operation
@@ -118,7 +139,7 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
 @operation
 def splat(typing: Any, value: Any, lanes: Any) -> Any:
     """`value` in every lane. Its type is the vector's, so write `splat(np.float32(0), LANES)`."""
-    vector = Vector(types.unliteral(value), lanes.literal_value)
+    vector = Vector(types.unliteral(value), _count(lanes))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(context.get_value_type(vector)(ir.Undefined), args[0], I32(0))

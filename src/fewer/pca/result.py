@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.rows.base import degrees_of_freedom
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class PCAResult:
     @property
     def n_components(self) -> int:
         return len(self.components)
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return degrees_of_freedom(self.n_rows, self.weight)
 
     @property
     def total_variance(self) -> float:

@@ -1,0 +1,1 @@
+"""The loops behind the passes over dense and sparse rows."""

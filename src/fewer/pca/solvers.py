@@ -1,0 +1,184 @@
+"""The routes to the eigenpairs of a covariance matrix, and the choice between them.
+
+Each is exact to the precision of the data. One that finds itself short of that hands over to the next.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.kernels import pool
+from fewer.limits import memory_bytes, require_memory
+from fewer.pca import eigen
+from fewer.pca.eigen import EPSILON, Eigenpairs, Goal
+from fewer.rows.base import Moments, Rows
+
+# Squaring the data leaves too few digits in eigenvalues below these shares of the largest.
+SQUARING_FLOOR = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-8}
+KRYLOV_TOLERANCE = {np.dtype(np.float32): 1e-3, np.dtype(np.float64): 1e-6}
+KRYLOV_SIZE = 1000  # below this, forming the matrix is quicker than passing over the rows many times
+ADVICE = "Ask for fewer components, as a count."
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The covariance matrix of some rows, after scaling, and how much of it is wanted."""
+
+    moments: Moments
+    divisors: Array | None
+    variances: Array
+    request: int | float | str
+
+    @classmethod
+    def of(cls, moments: Moments, request: int | float | str, scale: bool) -> "Problem":
+        variances = moments.variances
+        if not scale:
+            return cls(moments, None, variances, request)
+        # A column that differs only in the last bits of a float64 is constant, not a full unit of variance.
+        varies = variances > (4 * EPSILON * moments.mean) ** 2
+        return cls(moments, np.sqrt(np.where(varies, variances, 1)), varies.astype(float), request)
+
+    @property
+    def factors(self) -> Array:
+        """What turns each column's deviations into analysed units: 0 for a constant column."""
+        return (self.variances > 0) / (1.0 if self.divisors is None else self.divisors)
+
+    @property
+    def rank_limit(self) -> int:
+        return min(self.moments.count - 1, int(np.count_nonzero(self.variances)))
+
+    @property
+    def goal(self) -> Goal:
+        if isinstance(self.request, float):
+            return Goal(total=self.request * float(self.variances.sum()))
+        return Goal(count=self.request if isinstance(self.request, int) else None)
+
+    def kept(self, values: Array) -> int:
+        """How many of `values` must be precise."""
+        return min(self.goal.needed(values, len(values)), self.rank_limit)
+
+
+@dataclass(frozen=True)
+class Solution:
+    problem: Problem
+    pairs: Eigenpairs
+    solver: str
+
+
+def solve(rows: Rows, request: int | float | str, scale: bool, seed: int) -> Solution:
+    n_rows, n_columns = rows.shape
+    budget, problem = _krylov_budget(rows), None
+    if isinstance(request, int) and 4 * request + 200 <= budget:
+        problem = Problem.of(rows.moments(), request, scale)
+        if solution := by_krylov(rows, problem, budget, seed):
+            return solution
+    if n_rows < n_columns:
+        require_memory(16 * n_rows * (n_columns + 2 * n_rows), f"This PCA of {n_rows:,} rows", ADVICE)
+        return by_gram(rows, problem or Problem.of(rows.moments(), request, scale), rows.dtype, seed)
+    require_scatter_memory(n_columns)
+    return by_scatter(rows, Problem.of(rows.scatter(), request, scale), seed)
+
+
+def require_scatter_memory(n_columns: int) -> None:
+    require_memory(48 * n_columns**2, f"This PCA of {n_columns:,} columns", ADVICE)
+
+
+def _krylov_budget(rows: Rows) -> int:
+    """How many products with the rows cost as much as forming the matrix and solving it."""
+    size, longer = sorted(rows.shape)
+    is_sparse = rows.stored < size * longer
+    if size < KRYLOV_SIZE and not is_sparse:
+        return 0
+    if 16 * size * (longer + 2 * size) > memory_bytes() and is_sparse:
+        return 2**40
+    product = (30 if is_sparse else 5) * rows.stored + 2000 * rows.shape[1]
+    return min((longer * size**2 + size**3) // product, 4 * size)
+
+
+def by_krylov(rows: Rows, problem: Problem, budget: int, seed: int) -> Solution | None:
+    """For a few components of a large matrix, dense or sparse. Centring and scaling stay implicit."""
+    n_columns, factors, moments = rows.shape[1], problem.factors, problem.moments
+    count = problem.goal.needed(np.empty(0), n_columns)
+    require_memory(
+        8 * n_columns * (6 * count + 500), f"{count:,} components of {n_columns:,} columns", ADVICE
+    )
+
+    def multiply(block: Array) -> Array:
+        return rows.scatter_times(moments, (block * factors).T).T * (factors / moments.degrees_of_freedom)
+
+    block_size = 32 if count > 16 and rows.stored == rows.shape[0] * n_columns else 16
+    tolerance, rounding = KRYLOV_TOLERANCE[rows.dtype], float(np.finfo(rows.dtype).eps)
+    with pool.serial_blas:
+        pairs = eigen.lanczos(
+            multiply, n_columns, problem.goal, block_size, tolerance, budget, seed, rounding
+        )
+    if pairs is None or pairs.values[-1] <= 1000 * rounding * pairs.values[0]:
+        return None
+    return Solution(problem, pairs, "krylov")
+
+
+def by_scatter(rows: Rows | None, problem: Problem, seed: int) -> Solution:
+    """For tall data: one pass. Without `rows`, components too small for the matrix count as null."""
+    moments, varies = problem.moments, np.flatnonzero(problem.variances)
+    factors, covariance = problem.factors[varies], moments.scatter / moments.degrees_of_freedom
+    if len(varies) < len(covariance):
+        covariance = covariance[varies][:, varies]
+    if problem.divisors is not None:
+        covariance *= factors[:, None] * factors
+    pairs = eigen.of_matrix(covariance, problem.goal, seed)
+    values, kept = pairs.values, problem.kept(pairs.values)
+    if rows is not None and moments.rounding > EPSILON:
+        # Each product is rounded in proportion to its own columns, so small columns lose nothing.
+        exposure = pairs.vectors[:kept] ** 2 @ problem.variances[varies]
+        if np.any(values[:kept] < SQUARING_FLOOR[np.dtype(np.float32)] * exposure):
+            precise = Problem.of(rows.scatter(precise=True), problem.request, problem.divisors is not None)
+            return by_scatter(rows, precise, seed)
+    floor = SQUARING_FLOOR[np.dtype(np.float64)] * values[:1].sum()
+    needs_refining = rows is not None and kept > 0 and values[kept - 1] < floor
+    if needs_refining and len(values) < len(varies):
+        pairs = eigen.of_matrix(covariance, Goal(), seed)
+    vectors = np.zeros((len(pairs.vectors), len(problem.variances)))
+    vectors[:, varies] = pairs.vectors
+    if rows is not None and needs_refining:
+        return Solution(problem, _refined(rows, problem, Eigenpairs(pairs.values, vectors), floor), "scatter")
+    return Solution(problem, Eigenpairs(_above(values, 16 * EPSILON * values[:1].sum()), vectors), "scatter")
+
+
+def _above(values: Array, noise: float) -> Array:
+    return np.where(values > noise, values, 0.0)
+
+
+def _refined(rows: Rows, problem: Problem, pairs: Eigenpairs, floor: float) -> Eigenpairs:
+    """Solve again among the small components alone, where the large ones no longer drown them."""
+    large = int(np.count_nonzero(pairs.values >= floor))
+    small = pairs.vectors[large:]
+    scatter = rows.scatter((small * problem.factors).T).scatter
+    values, turns = np.linalg.eigh(scatter / problem.moments.degrees_of_freedom)
+    leaked = (4 * EPSILON * pairs.values[0]) ** 2 / pairs.values[large - 1] * large
+    values = _above(values[::-1], max(leaked, 16 * EPSILON * values[-1]))
+    vectors = np.concatenate([pairs.vectors[:large], turns.T[::-1] @ small])
+    return Eigenpairs(np.concatenate([pairs.values[:large], values]), vectors)
+
+
+def by_gram(rows: Rows, problem: Problem, dtype: np.dtype, seed: int) -> Solution:
+    """For wide data: the products of rows with rows have the same spectrum, and there are fewer."""
+    centered = rows.centered(problem.moments.mean, dtype)
+    if problem.divisors is not None:
+        centered *= problem.factors.astype(dtype)
+    freedom = problem.moments.degrees_of_freedom
+    with np.errstate(over="ignore", invalid="ignore"):
+        gram = (centered @ centered.T).astype(np.float64, copy=False) / freedom
+    if np.isclose(gram.trace(), problem.variances.sum(), rtol=1e-3, atol=0):  # else float32's range was left
+        pairs = eigen.of_matrix(gram, problem.goal, seed)
+        values, kept = pairs.values, problem.kept(pairs.values)
+        if kept and values[kept - 1] >= SQUARING_FLOOR[dtype] * values[0]:
+            vectors = (pairs.vectors[:kept].astype(dtype) @ centered).astype(np.float64, copy=False)
+            vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
+            noise = 16 * float(np.finfo(dtype).eps) * values[0]
+            return Solution(problem, Eigenpairs(_above(values, noise), vectors), "gram")
+    if dtype != np.float64:
+        return by_gram(rows, problem, np.dtype(np.float64), seed)
+    left, singular_values, _ = np.linalg.svd(centered.T, full_matrices=False)
+    values = _above(singular_values, 64 * EPSILON * singular_values[0]) ** 2 / freedom
+    return Solution(problem, Eigenpairs(values, left.T), "svd")

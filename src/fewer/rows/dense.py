@@ -1,0 +1,57 @@
+"""Large NumPy arrays, on the kernels. Numba is loaded only by the passes that use it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.kernels import pool
+from fewer.rows.array import ArrayRows
+from fewer.rows.base import Moments, Nearest
+from fewer.rows.memory import SHARED_PRODUCT_COLUMNS, MemoryTracker
+
+KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
+FEW_COLUMNS = 32  # BLAS is quicker above this
+BYTE_COLUMNS = 4 * SHARED_PRODUCT_COLUMNS  # above this, a matrix for each thread takes too much memory
+
+
+class DenseRows(ArrayRows):
+    def scatter(self, axes: Array | None = None, *, precise: bool = False) -> Moments:
+        n_columns, stored_as = self.shape[1], self.values.dtype
+        narrow = n_columns <= FEW_COLUMNS and stored_as in KERNEL_TYPES
+        in_bytes = n_columns <= BYTE_COLUMNS and stored_as == np.uint8
+        if axes is not None or self.weights is not None or not (narrow or in_bytes):
+            return super().scatter(axes, precise=precise)
+        from fewer.rows import dense_scatter
+
+        if in_bytes:
+            return dense_scatter.of_bytes(self.values)
+        moments = dense_scatter.of_few_columns(self.values, self.typical)
+        if not np.isfinite(moments.scatter).all():
+            self.refuse_non_finite()
+        return moments
+
+    @cached_property
+    def contiguous(self) -> Array:
+        """The values as the kernels read them: row by row, in a type that holds them exactly."""
+        values = self.values
+        dtype = next(
+            (kind for kind in KERNEL_TYPES[::-2] if np.can_cast(values.dtype, kind)), KERNEL_TYPES[1]
+        )
+        if values.dtype == dtype and values.flags.c_contiguous:
+            return values
+        copy = np.empty(self.shape, dtype)
+        pool.run(lambda span: np.copyto(copy[span], values[span]), self.blocks(8 * self.shape[1]))
+        return copy
+
+    def tracker(self, n_clusters: int) -> MemoryTracker:
+        from fewer.rows.dense_tracker import DenseTracker
+
+        return DenseTracker(self, n_clusters)
+
+    def nearest(self, centers: Array) -> Nearest:
+        from fewer.rows.dense_tracker import DenseTracker
+
+        tracker = DenseTracker(self, len(centers))
+        tracker.relabel(centers.astype(np.float64), keep_sums=False)
+        return Nearest(tracker.labels, tracker.distances())

@@ -1,0 +1,278 @@
+"""What all rows held in memory share: weights, blocks, samples, and PCA's passes block by block.
+
+The passes use only the array API standard, so they serve NumPy, torch and CuPy arrays alike.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.kernels import pool
+from fewer.rows.base import Moments, Rows, Tracker
+from fewer.rows.device import Device
+
+CACHE_BYTES = 2**20  # a block that is read twice should stay in the cache
+PRODUCT_BYTES = 2**24  # a block for a large matrix product should be long
+SHARED_PRODUCT_COLUMNS = 1536  # above this, BLAS threads share one product, to hold one result at a time
+PROBE_ROWS = 15
+FLOAT32_SAFE = 1e12  # sums of squares of larger values, or of smaller than 1 / this, leave float32's range
+
+
+class MemoryRows(Rows):
+    def __init__(self, values: Any, weights: Array | None = None, dtype: Any = None) -> None:
+        self.values, self.weights, self.shape = values, weights, tuple(values.shape)
+        self.device = Device(values)
+        self.dtype = np.dtype(dtype or self.device.result_type(values))
+
+    @abstractmethod
+    def take(self, positions: Array) -> Array:
+        """Those rows as a dense float64 array on the host."""
+
+    @abstractmethod
+    def subset(self, positions: Array, weights: Array | None) -> Self:
+        """Those rows with new weights, as rows of this kind."""
+
+    @abstractmethod
+    def tracker(self, n_clusters: int) -> "MemoryTracker": ...
+
+    def block(self, span: slice) -> Any:
+        """Consecutive rows as a dense array on their device."""
+        return self.values[span, :]
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.shape[0] if self.weights is None else self.weights.sum())
+
+    @cached_property
+    def count(self) -> int:
+        return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @cached_property
+    def probe(self) -> Array:
+        """A few rows from evenly spaced places in the weight, each column sorted."""
+        places = (np.arange(PROBE_ROWS) + 0.5) * (self.weight / PROBE_ROWS)
+        positions = places if self.weights is None else np.searchsorted(np.cumsum(self.weights), places)
+        return np.sort(self.take(positions.astype(np.intp)), axis=0)
+
+    @property
+    def typical(self) -> Array:
+        """A point in the midst of the rows. Taking it from them first avoids cancellation.
+
+        Each entry is a value from its column, so a constant column becomes exactly zero.
+        """
+        return self.probe[PROBE_ROWS // 2]
+
+    def blocks(self, row_bytes: int, block_bytes: int = CACHE_BYTES) -> list[slice]:
+        size = max(1, self.device.block_bytes(block_bytes) // row_bytes)
+        count = -(-self.shape[0] // size)
+        count += count % 2 if count > 1 else 0  # an odd block out would leave a core idle
+        return pool.spans(self.shape[0], -(-self.shape[0] // count))
+
+    def _fold(self, job: Callable[[slice], Any], blocks: list[slice], result_bytes: int) -> Any:
+        if len(blocks) == 1:
+            return _quietly(job)(blocks[0])
+        shared = result_bytes > 8 * SHARED_PRODUCT_COLUMNS**2 or not self.device.is_host
+        with pool.threads(1) if shared else pool.serial_blas:
+            return pool.fold(_quietly(job), blocks, result_bytes)
+
+    def _deviations(self, span: slice, shift: Array | None, dtype: Any) -> Any:
+        block = self.block(span)
+        if shift is None:
+            return self.device.cast(block, dtype)
+        if self.device.is_host:  # one step, without a converted copy in between
+            return np.subtract(block, shift.astype(dtype), dtype=dtype)
+        return self.device.cast(block, dtype) - self.device.put(shift, dtype)
+
+    def _root_weights(self, span: slice, dtype: Any) -> Any:
+        roots = np.ones(span.stop - span.start) if self.weights is None else np.sqrt(self.weights[span])
+        return self.device.put(roots, dtype)
+
+    def _sums_and_products(self, dtype: Any, blocks: list[slice], axes: Array | None, whole: bool) -> Moments:
+        device, shift = self.device, self.typical
+        width = self.shape[1] if axes is None else axes.shape[1]
+        on_device = None if axes is None else device.put(axes, dtype)
+
+        def job(span: slice) -> Array:
+            block, roots = self._deviations(span, shift, dtype), self._root_weights(span, dtype)
+            if axes is not None:
+                block = block @ on_device
+            if self.weights is not None:
+                block *= roots[:, None]
+            partial = np.empty((width + 1 if whole else 2, width))
+            partial[0] = device.get(roots @ block)
+            partial[1:] = device.get(block.T @ block if whole else device.column_squares(block))
+            return partial
+
+        total = self._fold(job, blocks, 8 * width * (width if whole else 2))
+        if not np.isfinite(total).all():
+            if dtype != np.float64:
+                return self._sums_and_products(np.float64, blocks, axes, whole)
+            self.refuse_non_finite()
+        origin = shift if axes is None else shift @ axes
+        moments = Moments.about(origin, self.count, self.weight, total[0], total[1:] if whole else total[1])
+        return replace(moments, rounding=float(np.finfo(dtype).eps))
+
+    @cached_property
+    def _working_type(self) -> Any:
+        """float32 for float32 rows, unless squares would leave its range."""
+        if self.dtype == np.float64:
+            return self.dtype
+        spread = self.probe[-1] - self.probe[0]
+        extreme = (spread > FLOAT32_SAFE) | ((spread > 0) & (spread < 1 / FLOAT32_SAFE))
+        return np.dtype(np.float64) if extreme.any() else self.dtype
+
+    def moments(self) -> Moments:
+        row_bytes = self.shape[1] * self.dtype.itemsize
+        blocks = self.blocks(row_bytes, min(max(CACHE_BYTES, 64 * row_bytes), PRODUCT_BYTES))
+        return self._sums_and_products(self._working_type, blocks, None, whole=False)
+
+    def scatter(self, axes: Array | None = None, *, precise: bool = False) -> Moments:
+        dtype = np.dtype(np.float64) if precise or axes is not None else self._working_type
+        row_bytes = self.shape[1] * dtype.itemsize
+        width = self.shape[1] if axes is None else axes.shape[1]
+        limit = PRODUCT_BYTES * (4 if width > SHARED_PRODUCT_COLUMNS else 1)
+        blocks = self.blocks(row_bytes, min(max(CACHE_BYTES // 2, 16 * width * row_bytes), limit))
+        return self._sums_and_products(dtype, blocks, axes, whole=True)
+
+    def scatter_times(self, moments: Moments, vectors: Array) -> Array:
+        device, dtype = self.device, self._working_type
+        shift = moments.mean.astype(dtype) if far_from_origin(moments.mean, moments.variances) else None
+        offset = moments.mean if shift is None else moments.mean - shift
+        on_device, correction = device.put(vectors, dtype), device.put(offset @ vectors, dtype)
+
+        def job(span: slice) -> Array:
+            block = self._deviations(span, shift, dtype)
+            scores = block @ on_device - correction
+            if self.weights is not None:
+                scores *= device.put(self.weights[span, None], dtype)
+            return device.get(scores.T @ block).astype(np.float64)
+
+        blocks = self.blocks(self.shape[1] * dtype.itemsize, PRODUCT_BYTES // 2)
+        return self._fold(job, blocks, vectors.nbytes).T
+
+    def centered(self, mean: Array, dtype: Any) -> Array:
+        result, shift = np.empty(self.shape, dtype), mean.astype(dtype)
+        remainder = (mean - shift).astype(dtype)
+
+        def job(span: slice) -> None:
+            np.subtract(self.device.get(self.block(span)), shift, out=result[span])
+            if dtype != np.float64:
+                result[span] -= remainder
+            if self.weights is not None:
+                result[span] *= np.sqrt(self.weights[span, None])
+
+        pool.run(job, self.blocks(self.shape[1] * result.itemsize))
+        return result
+
+    def squares_about(self, point: Array, divisors: Array | None = None) -> Array:
+        """Each row's squared distance from `point`, with the columns divided by `divisors`."""
+
+        def job(span: slice) -> Array:
+            block = self._deviations(span, point, np.float64)
+            if divisors is not None:
+                block /= self.device.put(divisors, np.float64)
+            return self.device.get(self.device.row_squares(block))
+
+        return np.concatenate(pool.run(job, self.blocks(8 * self.shape[1])))
+
+    def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Any:
+        device, dtype = self.device, self.dtype
+        if before is not None:  # what rounding takes from the shift is put back afterwards
+            remainder = (before.astype(dtype) - before) @ matrix
+            after = remainder if after is None else after + remainder
+        on_device = device.put(matrix, dtype)
+        offset = None if after is None else device.put(after, dtype)
+        result = device.empty((self.shape[0], matrix.shape[1]), dtype)
+
+        def job(span: slice) -> int:
+            block = self._deviations(span, before, dtype)
+            product = device.multiply_into(result, span, block, on_device, offset)
+            return not device.all_finite(block if matrix.shape[0] < matrix.shape[1] else product)
+
+        row_bytes = max(matrix.shape) * dtype.itemsize
+        # Each block reads the whole matrix, so it should be longer than the matrix is narrow.
+        length = min(max(CACHE_BYTES, 4 * min(matrix.shape) * row_bytes), PRODUCT_BYTES)
+        if self._fold(job, self.blocks(row_bytes, length), 1):
+            self.refuse_non_finite()
+        return result
+
+    def sample(self, size: int, seed: int, centers: Array | None = None) -> Self:
+        if size >= self.shape[0]:
+            return self
+        random = np.random.default_rng(seed)
+        if centers is None and self.weights is None:
+            positions = np.sort(random.choice(self.shape[0], size, replace=False, shuffle=False))
+            return self.subset(positions, np.full(size, self.shape[0] / size))
+        worth = np.ones(self.shape[0]) if centers is None else self._importance(centers)
+        mass = np.cumsum(worth if self.weights is None else worth * self.weights)
+        # One draw from each equal stretch of the mass: sorted, and more even than free draws.
+        step = mass[-1] / size
+        draws = np.searchsorted(mass, (np.arange(size) + random.random(size)) * step, side="right")
+        positions, repeats = np.unique(np.minimum(draws, self.shape[0] - 1), return_counts=True)
+        return self.subset(positions, repeats * step / worth[positions])
+
+    def _importance(self, centers: Array) -> Array:
+        """Half of the draws go by weight, and half by weight times squared distance."""
+        distances = self.device.get(self.nearest(centers).distances)
+        total = distances.sum() if self.weights is None else distances @ self.weights
+        distances += total / self.weight or 1.0
+        return distances
+
+    def refuse_non_finite(self, first_row: int = 0) -> NoReturn:
+        for span in self.blocks(8 * self.shape[1]):
+            block = self.device.get(self.block(span))
+            for row, column in np.argwhere(~np.isfinite(block))[:1]:
+                found = "NaN" if np.isnan(block[row, column]) else "infinity"
+                raise InputError(
+                    f"The data holds {found} at row {first_row + span.start + row}, column {column} "
+                    "(counting from 0). Fill in or drop such values first."
+                )
+        raise InputError("The data holds values so large that their squares overflow. Rescale it first.")
+
+
+def far_from_origin(mean: Array, variances: Array) -> bool:
+    """Whether centring after a product, which saves a copy, would cost more than a digit."""
+    return bool(np.any(mean**2 > 100 * variances))
+
+
+def _quietly(job: Callable[[slice], Any]) -> Callable[[slice], Any]:
+    """NaN and overflow are reported from the result, with their place, so NumPy need not warn."""
+    return np.errstate(over="ignore", invalid="ignore")(job)
+
+
+class MemoryTracker(Tracker):
+    """A tracker that keeps a label for each row."""
+
+    rows: MemoryRows
+    centers: Array
+
+    @abstractmethod
+    def distances(self) -> Array:
+        """Each row's squared distance to its centre in float64, as of the last update."""
+
+    def costs(self) -> Array:
+        """Each row's part of the inertia."""
+        return self.distances() if self.rows.weights is None else self.distances() * self.rows.weights
+
+    def errors(self) -> Array:
+        return np.bincount(self.rows.device.get(self.labels), self.costs(), len(self.centers))
+
+    def farthest(self) -> tuple[Array, Array]:
+        distances, weights = self.distances(), self.rows.weights
+        positions, reach = self.greatest(distances if weights is None else np.where(weights, distances, -1))
+        return self.rows.take(positions), reach
+
+    def greatest(self, keys: Array) -> tuple[Array, Array]:
+        """The position of the row with the greatest key in each cluster, and that key: -1 if empty."""
+        labels = self.rows.device.get(self.labels)
+        peaks, positions = np.full(len(self.centers), -1.0), np.zeros(len(self.centers), np.intp)
+        np.maximum.at(peaks, labels, keys)
+        winners = np.flatnonzero(keys == peaks[labels])
+        positions[labels[winners]] = winners
+        return positions, peaks
