@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fewer.estimators.kmeans import choose_k as choose_k
     from fewer.estimators.pca import PCA as PCA
     from fewer.estimators.pca import choose_components as choose_components
+    from fewer.io.read import read as read
     from fewer.kernels.pool import threads as threads
 
 __version__ = "0.1.0"
@@ -20,6 +21,7 @@ _HOMES = {
     "PCA": "fewer.estimators.pca",
     "choose_components": "fewer.estimators.pca",
     "choose_k": "fewer.estimators.kmeans",
+    "read": "fewer.io.read",
     "threads": "fewer.kernels.pool",
 }
 __all__ = [*_HOMES, "plot"]

@@ -1,0 +1,132 @@
+"""Telling rows of data from the empty rows, totals, remarks and repeated headers among them."""
+
+import numpy as np
+import polars as pl
+
+from fewer.arrays import Array
+from fewer.io.column import Column
+
+_TOTAL = (
+    "(?:grand |sub-? ?)?totals?|sums?|totale|totaal|summe|gesamt(?:summe)?|insgesamt|somme|suma|итого|всего"
+    "|合計|合计|总计|總計|小计|합계|총계|소계"
+)
+_STATISTIC = (
+    r"mean|average|avg|median|min(?:imum)?|max(?:imum)?|count|sd|st(?:d|d?\.? ?dev)|mittelwert|moyenne|평균"
+)
+_SUMMARY_LABEL = rf"(?i)^\W*(?:{_TOTAL}|{_STATISTIC})\W*$"
+_HAS_TOTAL = rf"(?i)\b(?:{_TOTAL})\b"
+_REMARK = r"(?i)^\s*(?:[#*`(©]|sources?\b|notes?\b)|:|(?:\S+\s+){4}"
+COLUMNS_JUDGED = 200
+
+
+def find_non_data(columns: list[Column], *, keep_words: bool = False) -> tuple[Array, dict[str, Array]]:
+    """Return which rows are data, and the positions of the others that had any content, by kind."""
+    height = len(columns[0].cells)
+    numeric = [column for column in columns if column.is_numeric]
+    text = [
+        column for column in columns[:COLUMNS_JUDGED] if column.counts[1] and column.cells.dtype == pl.String
+    ]
+    bare = _without_numbers(numeric, height)
+    filled = _filled_counts(columns, np.flatnonzero(bare))
+    empty, lone = np.zeros(height, bool), np.zeros(height, bool)
+    empty[bare], lone[bare] = filled == 0, (filled == 1) & (len(columns) > 1)
+
+    worded = np.zeros(height, bool)
+    for column in numeric:
+        if column.readings is not None and column.counts[1]:
+            worded |= column.readings.words
+    remarks = bare & worded if len(numeric) > 1 and not keep_words else np.zeros(height, bool)
+    footer = np.arange(height) > np.flatnonzero(~(empty | lone | remarks)).max(initial=-1)
+    if lone.any():
+        remarks |= lone & footer & (_matches(text, _REMARK, height) | (np.cumsum(empty & footer) > 0))
+        remarks |= lone & _matches(text[:1], r"^\s*#", height)
+
+    totals = _totals(numeric[:COLUMNS_JUDGED], text, np.flatnonzero(~bare), height)
+    data = ~(empty | remarks | totals)
+    if len(numeric) == sum(any(column.counts) for column in columns) and data.any():
+        # Rows with no names are known by position alone, so one with every value blank keeps its place.
+        first, last = np.flatnonzero(data)[[0, -1]]
+        data[first:last] |= empty[first:last] & _has_separators(columns, height)[first:last]
+    return data, {"totals or averages": np.flatnonzero(totals), "words only": np.flatnonzero(remarks)}
+
+
+def _without_numbers(numeric: list[Column], height: int) -> Array:
+    bare = np.ones(height, bool)
+    for column in numeric:
+        if column.counts[0] == height:
+            return np.zeros(height, bool)
+        bare &= np.isnan(column.values)
+    return bare
+
+
+def _filled_counts(columns: list[Column], rows: Array) -> Array:
+    """How many cells of each of `rows` hold anything at all."""
+    if not len(rows):
+        return np.zeros(0, int)
+    flat = [column for column in columns[:COLUMNS_JUDGED] if not column.cells.dtype.is_nested()]
+    cells = pl.concat([column.cells.gather(rows).cast(pl.String, strict=False) for column in flat])
+    return (cells.str.strip_chars() != "").fill_null(False).to_numpy().reshape(len(flat), -1).sum(axis=0)
+
+
+def _has_separators(columns: list[Column], height: int) -> Array:
+    """Where a row was written as ",,,". A blank line or an untouched sheet row has null for each cell."""
+    last = columns[-1]
+    return np.ones(height, bool) if last.is_typed else last.cells.is_not_null().to_numpy()
+
+
+def _matches(text: list[Column], pattern: str, height: int) -> Array:
+    found = np.zeros(height, bool)
+    for column in text:
+        found |= column.cells.str.contains(pattern).fill_null(False).to_numpy()
+    return found
+
+
+def _totals(numeric: list[Column], text: list[Column], rows: Array, height: int) -> Array:
+    """The rows that sum up others: by their label at the table's end, and by their values anywhere."""
+    totals = np.zeros(height, bool)
+    if len(rows) < 3:
+        return totals
+    ending = rows[-12:]
+    labels = [_matches([column.take(ending)], _SUMMARY_LABEL, len(ending)) for column in text]
+    for column, labelled in zip(text, labels, strict=True):
+        run = ending[np.flatnonzero(~labelled).max(initial=-1) + 1 :]
+        # "Average" as one rating among others, or Max among other names, is data.
+        if len(run) and (column.cells.is_in(column.cells.gather(run).to_list()).sum() == len(run)):
+            sure = column.cells.gather(run).str.contains(f"{_HAS_TOTAL}|(?i)mean|average|avg").any()
+            totals[run] |= bool(sure or column.is_numeric or len(run) > 1)
+
+    suspects = np.flatnonzero(_matches(text, _HAS_TOTAL, height) & ~totals)
+    details = np.zeros(height, bool)
+    details[rows] = True
+    details[suspects] = details[totals] = False
+    if len(suspects):
+        totals[suspects] = _are_sums(numeric, details, suspects)
+    last = rows[-1:]
+    if (
+        details[last] and len(rows) > 4 and len(numeric) > 1
+    ):  # a row of sums with no label, or one not known here
+        details[last] = False
+        sums = np.array([_is_sum(column.values, details, last[0]) for column in numeric[:8]])
+        totals[last] = sums.sum() >= max(2, 0.6 * len(sums))
+    return totals
+
+
+def _is_sum(values: Array, details: Array, row: int) -> bool:
+    if len(values) > 1000 and not abs(float(values[row])) > np.abs(values[:1000].astype(float)).max():
+        return False
+    others = np.nan_to_num(values[details].astype(float))
+    return bool(abs(values[row]) > np.abs(others).max() and np.isclose(values[row], others.sum(), rtol=1e-3))
+
+
+def _are_sums(numeric: list[Column], details: Array, suspects: Array) -> Array:
+    """Whether each suspect is, in most columns, the sum of all rows or of the group above or below it."""
+    votes, voters = np.zeros(len(suspects)), np.zeros(len(suspects))
+    for column in numeric:
+        running = np.cumsum(np.where(details, np.nan_to_num(column.values), 0), dtype=float)
+        groups = np.diff(running[suspects], prepend=0, append=running[-1])
+        claimed = column.values[suspects].astype(float)
+        sums = [groups[:-1], groups[1:], running[-1]]
+        telling = np.nan_to_num(claimed) != 0
+        votes += telling & np.any([np.isclose(claimed, total, rtol=1e-3) for total in sums], axis=0)
+        voters += telling
+    return (votes > 0) & (2 * votes >= voters)

@@ -1,0 +1,131 @@
+"""Which columns are quantities, and why each of the others is not."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from fewer.io.column import Column
+from fewer.io.header import is_unnamed
+
+TEXT, IDS, COUNTER, DATES, EMPTY = "text", "IDs", "a row counter", "dates or times", "empty"
+CODES = "codes, not quantities"
+_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "rowid", "userid", "customerid", "번호"}
+_CODE_WORDS = {
+    "zip",
+    "zipcode",
+    "postcode",
+    "postal",
+    "plz",
+    "code",
+    "phone",
+    "telephone",
+    "fips",
+    "sku",
+    "isbn",
+}
+_COUNTER_WORDS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "obs", "key", "serial", "case"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DIGIT_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}-\d\d$"
+_DATE = rf"(?i)^\s*(?:{_DIGIT_DATE}|\d\d?:\d\d|\d\d?[ -]{_MONTH}|{_MONTH}\.? \d)"
+SHORTEST_COUNTER = 10
+SAMPLE_ROWS = 1000
+
+
+def why_not_a_quantity(column: Column, position: int) -> str | None:
+    """The reason to leave a column out, or None to use it."""
+    numbers, words = column.counts
+    if not numbers and not words:
+        return EMPTY
+    if not column.is_numeric:
+        return _kind_of_text(column)
+    head = column.values[:SAMPLE_ROWS]
+    parts = _name_parts(column.name)
+    if _DATE_WORDS.intersection(parts) and (head > 10_000).any() and not (head < 10_000).any():
+        return DATES
+    if head.dtype.kind == "f" and (np.trunc(head) < head).any():
+        return _mixed(column)
+    if parts and (parts[-1] in _ID_WORDS or parts[0] in _ID_WORDS):
+        return IDS
+    if parts and (parts[-1] in _CODE_WORDS or parts[:2] in (["phone", "number"], ["phone", "no"])):
+        return CODES
+    hinted = bool(parts) and (parts[-1] in _COUNTER_WORDS or is_unnamed(column.name) and position == 0)
+    return _mixed(column) or _counter(column, hinted) or _spelt_as_code(column)
+
+
+def _name_parts(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _kind_of_text(column: Column) -> str:
+    kind = column.cells.dtype
+    if kind.is_temporal():
+        return DATES
+    if kind == pl.Boolean:
+        return "true or false"
+    if kind.is_nested() or kind == pl.Binary:
+        return "lists or other structures"
+    sample = column.cells.head(SAMPLE_ROWS).cast(pl.String).replace("", None).drop_nulls()
+    if len(sample) and sample.str.contains(_DATE).sum() > len(sample) / 2:
+        return DATES
+    return TEXT
+
+
+def _mixed(column: Column) -> str | None:
+    """Many different words among the numbers make a column of codes, such as ticket numbers."""
+    numbers, words = column.counts
+    if column.readings is None or words <= max(numbers / 10, 3):
+        return None
+    strays = column.cells.filter(column.readings.words)
+    if strays.n_unique() <= 3:
+        return None
+    return f"text mixed with numbers ({words:,} cells such as {strays[0][:30]!r})"
+
+
+def _counter(column: Column, hinted: bool) -> str | None:
+    head = column.values[:SAMPLE_ROWS]
+    head = head[head == head]
+    if len(head) < (3 if hinted else SHORTEST_COUNTER):
+        return None
+    if not hinted and (head[0] == head[1] or head[1] == head[2]):
+        return None  # the quick answer for most columns of a wide table
+    if np.abs(head).max() >= 2**53:
+        return IDS if len(np.unique(head)) > 0.9 * len(head) and column.cells.dtype.is_integer() else None
+    in_step = np.count_nonzero(np.diff(head.astype(np.float64)) == 1) / (len(head) - 1)
+    if hinted and in_step > 0.7:  # it may start again for each group
+        return COUNTER
+    if len(np.unique(head)) < len(head):
+        return None
+    values = column.values[column.values == column.values]
+    span = float(values.max()) - float(values.min()) + 1
+    if not hinted and (span > len(values) * (1.1 if in_step > 0.9 else 1)):
+        return None
+    if len(np.unique(values)) < len(values) or (values % 1).any():
+        return None
+    return COUNTER if in_step > 0.9 else IDS if hinted or len(values) >= 2 * SHORTEST_COUNTER else None
+
+
+def _spelt_as_code(column: Column) -> str | None:
+    """Whole numbers that arithmetic would spoil: with leading zeros, or too long for a float."""
+    if column.readings is None or not (np.abs(column.values[:SAMPLE_ROWS]) >= 10).any():
+        return None
+    lengths = column.cells.str.len_bytes().to_numpy()
+    if not (
+        (lengths >= 3) & ((np.abs(column.values) < 10.0 ** np.minimum(lengths - 1, 99)) | (lengths > 15))
+    ).any():
+        return None
+    if column.cells.str.contains(r"""^\s*(?:'|=")?0\d{2,}"?\s*$""").any():
+        return "codes with leading zeros"
+    return IDS if column.cells.str.contains(r"^\s*\d{16,}\s*$").sum() > column.counts[0] / 2 else None
+
+
+def names_rows(columns: list[Column], reasons: dict[str, str]) -> str | None:
+    """The first column of text or IDs that tells nearly all rows apart, or else half of them."""
+    shares = {}
+    for column in columns:
+        reason = reasons.get(column.name, "")
+        if reason in (TEXT, IDS, COUNTER) or reason.startswith(("codes", "text")):
+            sample = column.cells.head(20 * SAMPLE_ROWS)
+            shares[column.name] = sample.n_unique() / len(sample)
+    return next((name for least in (0.95, 0.5) for name, share in shares.items() if share > least), None)

@@ -1,0 +1,120 @@
+"""The ways that people write numbers and blanks, read for many cells at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from fewer.arrays import Array
+
+BLANKS = [
+    *["", "NA", "N/A", "n/a", "n.a.", "N.A", "NaN", "nan", "-nan", "NULL", "null", "None", "nil", "missing"],
+    *["<NA>", "NaT", "\\N", "n.d.", "nd", "n/d", "k.A.", "unknown", "(blank)", "(null)", "not available"],
+    *["?", "-", "--", "---", "–", "—", ".", "..", "..."],
+    *["#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"],
+]
+_UNIT = r"(?:[A-Z]{0,2}\p{Sc}|[%‰円元원]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+_EXPONENT = r"(?:[eE][-+]?\d+)?"
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Each cell as a number, under either decimal mark. A cell that is no such number has NaN."""
+
+    point: Array
+    comma: Array
+    words: Array
+    """True where a cell is neither a number nor a blank."""
+    dressed: Array
+    """True where a number has more than digits, a sign, a point and an exponent."""
+
+    def __getitem__(self, index: object) -> "Readings":
+        return Readings(self.point[index], self.comma[index], self.words[index], self.dressed[index])  # type: ignore[call-overload]
+
+    @property
+    def numbers(self) -> Array:
+        return ~(np.isnan(self.point) & np.isnan(self.comma))
+
+    @property
+    def either(self) -> Array:
+        return np.where(np.isnan(self.point), self.comma, self.point)
+
+    def reshape(self, *shape: int) -> "Readings":
+        return Readings(*(part.reshape(shape) for part in (self.point, self.comma, self.words, self.dressed)))
+
+    def marks(self) -> set[str]:
+        """The decimal marks that some cell cannot be read without."""
+        no_point, no_comma = np.isnan(self.point), np.isnan(self.comma)
+        return {mark for mark, sure in [(".", no_comma > no_point), (",", no_point > no_comma)] if sure.any()}
+
+
+def _trimmed(cells: pl.Expr) -> pl.Expr:
+    return cells.str.normalize("NFKC").str.replace_all(r"[\p{Cf}\x00]", "").str.strip_chars()
+
+
+def _is_blank(trimmed: pl.Expr, extra: Sequence[str] = ()) -> pl.Expr:
+    return trimmed.str.to_lowercase().is_in([word.strip().lower() for word in [*BLANKS, *extra]])
+
+
+def _bare(trimmed: pl.Expr) -> pl.Expr:
+    """Without currency and per cent signs, and with any way of writing a negative as a leading minus."""
+    text = trimmed.str.replace(r'^(?:\'|="(.*)"$)', "${1}").str.replace_all(r"[−–‒]", "-")
+    text = text.str.replace(rf"^([-+(]?)\s*{_UNIT}\s*", "${1}").str.replace(rf"\s*{_UNIT}(\)?)$", "${1}")
+    return text.str.replace(r"^\((.*)\)$|^([^-]*\d)-$", "-${1}${2}").str.replace(r"^([-+])\s+", "${1}")
+
+
+def _under(bare: pl.Expr, decimal: str, thousands: str) -> pl.Expr:
+    mark = rf"[{thousands} '’]"
+    grouped = (
+        rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|[1-9]\d?(?:{mark}\d\d)+{mark}\d{{3}}"  # 1,234,567 or 12,34,567
+    )
+    fits = bare.str.contains(rf"^[-+]?(?:{grouped}|\d*)(?:[{decimal}]\d*)?{_EXPONENT}$")
+    plain = bare.str.replace_all(mark, "").str.replace(",", ".", literal=True)
+    return pl.when(fits).then(plain.cast(pl.Float64, strict=False))
+
+
+def read_cells(cells: pl.Series, blanks: Sequence[str] = ()) -> Readings:
+    """Read text cells. `blanks` are further spellings of "missing"."""
+    cell = pl.col("cell")
+    frame = cells.to_frame("cell")
+    if blanks:
+        frame = frame.select(pl.when(~cell.str.strip_chars().is_in(list(blanks))).then(cell))
+    point = frame.to_series().cast(pl.Float64, strict=False)
+    unread = (point.is_null() & frame.to_series().is_not_null()).to_numpy()
+    point_values = point.to_numpy(writable=True)
+    comma_values = point_values.copy()
+    pointed = frame.to_series().str.contains(".", literal=True).fill_null(False).to_numpy()
+    comma_values[pointed] = np.nan
+    if pointed.any():
+        grouped = frame.to_series().str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").fill_null(False).to_numpy()
+        comma_values[grouped] = np.rint(1000 * point_values[grouped])
+    words = np.zeros(len(cells), bool)
+    dressed = words.copy()
+    if unread.any():
+        rest = (
+            frame.filter(unread)
+            .lazy()
+            .select(_trimmed(cell))
+            .select(_bare(cell), blank=_is_blank(cell, blanks))
+            .select("blank", point=_under(cell, ".", ","), comma=_under(cell, ",", "."))
+            .collect()
+        )
+        point_values[unread], comma_values[unread] = rest["point"].to_numpy(), rest["comma"].to_numpy()
+        dressed[unread] = (rest["point"].is_not_null() | rest["comma"].is_not_null()).to_numpy()
+        words[unread] = ~(rest["blank"].to_numpy() | dressed[unread])
+    return Readings(point_values, comma_values, words, dressed)
+
+
+def units_of(cells: pl.Series) -> pl.Series:
+    """The currency or per cent sign of each cell that has one."""
+    return cells.str.normalize("NFKC").str.extract(f"({_UNIT})")
+
+
+def tidy_text(cells: pl.Series) -> Array:
+    """Cells as an array of text without surrounding spaces, and with "" for blanks."""
+    cell = pl.col("cell")
+    text = cells.cast(pl.String).to_frame("cell").select(cell.str.normalize("NFC").str.strip_chars())
+    # "None", "unknown" and "-" can be real categories, so only what programs write for a blank counts.
+    tidy = text.select(pl.when(~cell.is_in(["NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL"])).then(cell))
+    return tidy.to_series().fill_null("").to_numpy()

@@ -1,0 +1,87 @@
+"""What `fewer.read` returns: the numbers in a file, and an account of everything else in it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from fewer.arrays import Array
+from fewer.io.names import find_column
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MANY_NUMBERED_COLUMNS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """The rows of a file, in the file's order."""
+
+    X: Any
+    """Rows × columns, with NaN for blanks: a NumPy array, a SciPy sparse matrix, or `Blocks`."""
+    columns: list[str]
+    """The name of each column of `X`. Where the file has no names, they are positions: "0", "1", …"""
+    source: str
+    """The file's name, for messages."""
+    y: Array | None = None
+    """The label column: numbers with NaN for blanks, or text with "" for blanks."""
+    label: str | None = None
+    ignored: dict[str, str] = field(default_factory=dict)
+    """Why each column that is neither in `X` nor the label was left out."""
+    name_column: str | None = None
+    """The first column that names the rows."""
+    notes: list[str] = field(default_factory=list)
+    """What the reader decided about the layout, as sentences."""
+    is_array: bool = False
+    """Whether `X` was stored as one array, rather than as columns that have units of their own."""
+    row_is: str = "a row of the file"
+    lines: Array | None = None
+    """The line or sheet row, from 1, on which each row stands."""
+    file_columns: list[str] = field(default_factory=list)
+    """The columns that `cells` can give, in the file's order."""
+    cells: Callable[[Sequence[str]], pl.LazyFrame] | None = None
+    """Gives the named columns as they were typed."""
+
+    @property
+    def n_rows(self) -> int:
+        return self.X.shape[0]
+
+    @cached_property
+    def row_names(self) -> list[str] | None:
+        """The name of each row, if a column names them."""
+        return None if self.name_column is None else self.text(self.name_column).tolist()
+
+    @property
+    def one_measurement(self) -> str | None:
+        """Why the columns are plainly one measurement repeated, or None if their units may differ."""
+        if self.is_array:
+            return "the file is one array"
+        if len(self.columns) > self.n_rows:
+            return "there are more columns than rows"
+        stems = Counter(re.sub(r"[\d.]+", "", name) for name in self.columns if re.search(r"\d", name))
+        numbered = max(stems.values(), default=0)
+        if numbered >= max(MANY_NUMBERED_COLUMNS, 0.9 * len(self.columns)):
+            return f"{numbered:,} columns are unnamed or numbered"
+        return None
+
+    def text(self, column: str | int) -> Array:
+        """Any column of the file as an array of text, with "" for blanks."""
+        from fewer.io.spelling import tidy_text
+
+        name = self.file_columns[find_column(self.file_columns, column)]
+        assert self.cells is not None
+        return tidy_text(self.cells([name]).collect().to_series())
+
+    def place(self, row: int) -> str:
+        """Where a row is, in words that lead the user to it."""
+        return f"row {row} (counting from 0)" if self.lines is None else f"line {self.lines[row]}"
+
+    def __repr__(self) -> str:
+        label = "" if self.label is None else f", label {self.label!r}"
+        shape = f"{self.n_rows:,} rows × {len(self.columns):,} columns"
+        return f"<Table {self.source!r}: {shape}{label}, {len(self.ignored)} left out>"

@@ -1,0 +1,159 @@
+"""From a sheet of cells to a table: drop the rows that are not data, and choose the columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.io import roles
+from fewer.io.column import Column, read_columns
+from fewer.io.header import column_names, is_unnamed
+from fewer.io.names import Names, listed
+from fewer.io.records import find_non_data
+from fewer.io.request import Request
+from fewer.io.sheet import Sheet, cut
+from fewer.io.spelling import tidy_text
+from fewer.io.table import Table
+from fewer.io.values import Numbers, side_by_side
+from fewer.kernels import pool
+
+
+def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
+    if request.transpose:
+        sheet, request = _transposed(sheet, request)
+    columns, rows, notes = _data_rows(sheet, request)
+    names = Names(sheet.names)
+    label = None if request.label is None else columns[names.find(request.label)]
+    used, ignored = _choose(columns, label, names, request)
+    shown = {column.name for column in used} | set(ignored) | {label and label.name}
+
+    def cells(wanted: Sequence[str]) -> pl.LazyFrame:
+        chosen = [columns[names.find(name)] for name in wanted]
+        if sheet.retype is None or not any(column.is_typed for column in chosen):
+            return pl.LazyFrame({column.name: column.cells for column in chosen})
+        typed = sheet.retype().select(pl.nth([names.find(name) for name in wanted]))
+        if rows is None:
+            return typed
+        dropped = np.setdiff1d(np.arange(len(sheet.cells[0])), rows, assume_unique=True)
+        return typed.filter(~pl.int_range(pl.len()).is_in(dropped.tolist()))
+
+    table = Table(
+        X=None,
+        columns=[column.name for column in used],
+        source=source,
+        label=label and label.name,
+        ignored=ignored,
+        name_column=roles.names_rows(columns, ignored),
+        row_is="a column of the file" if request.transpose else "a row of the file",
+        lines=sheet.lines if rows is None or sheet.lines is None else sheet.lines[rows],
+        file_columns=[name for name in sheet.names if name in shown],
+        cells=cells,
+    )
+    numbers = Numbers(sheet, used, request.decimal, table.place)
+    if len(used[0].cells) > 100_000:
+        pool.run(lambda column: column.values, used)
+    X = side_by_side([numbers.of(column) for column in used])
+    return replace(table, X=X, y=label and _labels(label), notes=notes + numbers.notes)
+
+
+def _data_rows(
+    sheet: Sheet, request: Request, keep_words: bool = False
+) -> tuple[list[Column], Array | None, list[str]]:
+    """The columns without the rows that are not data, the rows kept (None for all), and notes."""
+    if not sheet.cells or not len(sheet.cells[0]):
+        raise InputError("The file has no rows of data.")
+    columns = read_columns(sheet, request.na)
+    is_data, others = find_non_data(columns, keep_words=keep_words)
+    if not is_data.any():
+        raise InputError("The file has no rows of data.")
+    notes = list(sheet.notes)
+    for kind, rows in others.items():
+        if len(rows):
+            word, places = ("row", rows) if sheet.lines is None else ("line", sheet.lines[rows])
+            notes.append(f"Skipped as {kind}: {word}{'s' * (len(rows) > 1)} {listed(places)}.")
+    if is_data.all():
+        return columns, None, notes
+    rows = np.flatnonzero(is_data)
+    return [column.take(rows) for column in columns], rows, notes
+
+
+def _choose(
+    columns: list[Column], label: Column | None, names: Names, request: Request
+) -> tuple[list[Column], dict[str, str]]:
+    """The columns to analyse, and the reason for leaving out each of the others."""
+    asked = None if request.columns is None else dict.fromkeys(names.find_all(request.columns))
+    refused = set(names.find_all(request.ignore))
+    chosen, ignored = set(), {}
+    for position, column in enumerate(columns):
+        if column is label:
+            continue
+        if asked is not None and position in asked and position not in refused:
+            chosen.add(position)
+            continue
+        # After --transpose the names are those of genes or the like, and say nothing about their kind.
+        reason = (
+            None if request.transpose and column.is_numeric else roles.why_not_a_quantity(column, position)
+        )
+        if reason == roles.EMPTY and (is_unnamed(column.name) or column.name == str(position)):
+            continue  # a margin, or what follows a separator at the end of each line
+        if position in refused:
+            ignored[column.name] = reason or "named in --ignore"
+        elif reason or asked is not None:
+            ignored[column.name] = reason or "not named in --columns"
+        else:
+            chosen.add(position)
+    if not chosen:
+        reasons = listed([f"{name!r} ({reason})" for name, reason in ignored.items()], 5)
+        raise InputError(
+            f"No column of numbers is left. Left out: {reasons or 'none'}."
+            " Name some with --columns, or check --separator and --transpose."
+        )
+    return [columns[position] for position in asked or sorted(chosen) if position in chosen], ignored
+
+
+def _labels(column: Column) -> Array:
+    if (
+        not column.is_numeric
+        or column.counts[1]
+        or roles.why_not_a_quantity(column, 1) == "codes with leading zeros"
+    ):
+        return tidy_text(column.cells)
+    values = column.values
+    whole = np.isfinite(values).all() and not (values % 1).any() and np.abs(values).max() < 2**53
+    return values.astype(np.int64) if whole else values
+
+
+def _transposed(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:
+    """The sheet with its columns of numbers as rows. --ignore may name the file's rows or its columns."""
+    columns, _, notes = _data_rows(sheet, request, keep_words=True)
+    asked = [request.ignore] if isinstance(request.ignore, str | int) else request.ignore
+    items = [part for item in asked for part in str(item).split(",")]
+    names = Names(sheet.names)
+    refused = {names.named(item) for item in items}
+    reasons = {
+        column.name: roles.why_not_a_quantity(column, position) for position, column in enumerate(columns)
+    }
+    reasons = {name: reason for name, reason in reasons.items() if reason}
+    heading = next((c for c in columns if reasons.get(c.name, roles.EMPTY) != roles.EMPTY), None)
+    samples = [c for position, c in enumerate(columns) if c.name not in reasons and position not in refused]
+    if not samples:
+        raise InputError("No column of numbers is left to transpose.")
+    if others := [name for name in reasons if not heading or name != heading.name]:
+        notes.append(f"Left out before transposing, as they hold no quantities: {listed(others)}.")
+
+    height = len(samples[0].cells)
+    kind = pl.Float64 if all(column.is_typed for column in samples) else pl.String
+    cells = pl.concat([column.cells.cast(kind) for column in samples], rechunk=True)
+    cells = cells.gather(np.arange(len(cells)).reshape(len(samples), height).T.ravel())
+    row_names = heading.cells.cast(pl.String).to_list() if heading else [str(row) for row in range(height)]
+    turned = Sheet(
+        column_names(["sample", *row_names], height + 1),
+        [pl.Series([f"{column.name}" for column in samples]).cast(pl.Categorical), *cut(cells, height)],
+        notes=notes,
+        separator=sheet.separator,
+        marks=sheet.marks,
+    )
+    return turned, replace(request, ignore=[item for item in items if names.named(item) is None])

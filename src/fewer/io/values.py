@@ -1,0 +1,109 @@
+"""Turning the chosen columns into one array, or naming the cell that stands in the way."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.io.column import Column
+from fewer.io.names import listed
+from fewer.io.sheet import Sheet
+from fewer.io.spelling import Readings, units_of
+from fewer.kernels import pool
+
+CELLS_A_BLOCK = 1 << 17
+
+
+class Numbers:
+    """Reads columns under the decimal mark that they, or else their file, show."""
+
+    def __init__(
+        self, sheet: Sheet, columns: list[Column], decimal: str | None, place: Callable[[int], str]
+    ) -> None:
+        self._separator, self._decimal, self._place = sheet.separator, decimal, place
+        self._marks = {column.name: column.readings.marks() for column in columns if column.readings}
+        self._file_marks = set(sheet.marks).union(*self._marks.values())
+        self._percentages: list[str] = []
+
+    @property
+    def notes(self) -> list[str]:
+        names = self._percentages
+        return [f"Per cent signs were dropped, so 12% is 12, in: {listed(names)}."] if names else []
+
+    def of(self, column: Column) -> Array:
+        if column.is_typed:
+            return column.values
+        readings = column.readings
+        if readings is None or column.counts[1]:
+            self._refuse_words(column)
+            return column.values
+        if readings.dressed.any():
+            self._check_units(column, readings)
+        if self._decimal:
+            values = readings.point if self._decimal == "." else readings.comma
+            if (unfit := readings.numbers & np.isnan(values)).any():
+                raise self._fault(
+                    column, unfit, f"is not a number under --decimal {self._decimal!r}. Correct it."
+                )
+            return values
+        twofold = (readings.point < readings.comma) | (readings.point > readings.comma)
+        if not twofold.any():
+            return column.values
+        marks = self._marks[column.name] or self._file_marks or self._usual_mark(readings, twofold)
+        if len(marks) != 1:
+            row = int(np.argmax(twofold))
+            advice = "Pass --decimal . or --decimal , to say which mark is the decimal one."
+            raise self._fault(
+                column, twofold, f"could be {readings.point[row]:g} or {readings.comma[row]:g}. {advice}"
+            )
+        return np.where(twofold, readings.comma, column.values) if marks == {","} else column.values
+
+    def _usual_mark(self, readings: Readings, twofold: Array) -> set[str]:
+        """The mark to assume where nothing in the file shows it, or none where both are usual."""
+        if self._separator == ",":
+            return {"."}
+        has_commas = (np.abs(readings.point[twofold]) > np.abs(readings.comma[twofold])).any()
+        beside_hundreds = (np.abs(readings.point[~twofold]) >= 100).any()
+        return set() if self._separator == ";" or has_commas or beside_hundreds else {"."}
+
+    def _refuse_words(self, column: Column) -> None:
+        words = column.cells.is_not_null().to_numpy() if column.readings is None else column.readings.words
+        if words.any():
+            advice = "Correct it, pass it to --na if it means a blank, or --ignore the column."
+            if not column.is_numeric:
+                advice = "To use a column of categories, pass it to --categorical."
+            raise self._fault(column, words, f"is not a number. {advice}")
+
+    def _check_units(self, column: Column, readings: Readings) -> None:
+        units = units_of(column.cells).fill_null("").to_numpy()
+        signed = (units != "") & readings.numbers
+        if not signed.any():
+            return
+        first = units[np.argmax(signed)]
+        odd = signed & (units != first)
+        if first == "%":
+            self._percentages.append(column.name)
+            odd |= ~signed & (np.abs(column.values) < 1) & (column.values != 0)
+        if odd.any():
+            raise self._fault(column, odd, f"stands among values in {first}. Give the column one unit.")
+
+    def _fault(self, column: Column, where: Array, complaint: str) -> InputError:
+        row = int(np.argmax(where))
+        count = np.count_nonzero(where)
+        more = f" ({count - 1:,} more in this column)" if count > 1 else ""
+        cell = str(column.cells[row])[:40]
+        return InputError(f"In column {column.name!r} on {self._place(row)}{more}, {cell!r} {complaint}")
+
+
+def side_by_side(columns: list[Array]) -> Array:
+    """The columns as one row-major array: of bytes or float32 if all of them are, and else of float64."""
+    kinds = {column.dtype for column in columns}
+    narrow = kinds == {np.dtype(np.uint8)} or kinds <= {np.dtype(np.float16), np.dtype(np.float32)}
+    X = np.empty((len(columns[0]), len(columns)), np.result_type(*kinds) if narrow else np.float64)
+
+    def copy(span: slice) -> None:
+        X[span] = np.array([column[span] for column in columns], X.dtype).T
+
+    pool.run(copy, pool.spans(len(X), max(CELLS_A_BLOCK // len(columns), 512)))
+    return X
