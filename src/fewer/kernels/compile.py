@@ -22,22 +22,29 @@ from numba.core import compiler, serialize
 from numba.core.caching import NullCache
 from numba.core.runtime import rtsys
 
-# Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Sums may be reordered and fused, so that loops vectorise. NaN and infinity keep their meaning.
+    "fastmath": {"reassoc", "contract", "nsz"},
+    # No reference counting, which costs an atomic operation for each array in each call of a piece.
+    # So a kernel cannot allocate: its caller passes in scratch arrays.
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
 _CHECKSUM_BYTES = 32
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A compiled loop that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
     dispatcher._cache = _DiskCache(f"{function.__module__}.{function.__qualname__}")
     return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A piece of a kernel. Only compiled code may call it, and it costs no call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(**options, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 @cache

@@ -80,9 +80,20 @@ class Tracker(ABC):
     labels: Any = None
     """The labels from the last update, for the kinds of rows that keep them."""
 
+    uses_neighbors = False
+    """Whether `update` is quicker when given neighbours."""
+
     @abstractmethod
-    def update(self, centers: Array) -> Totals:
-        """Give each row to the nearest of these float64 centres, the lowest on a tie."""
+    def update(self, centers: Array, neighbors: Array | None = None) -> Totals:
+        """Give each row to the nearest of these float64 centres, the lowest on a tie.
+
+        `neighbors` lists the centres near each centre. It allows a row that has a label to try
+        only those near its own, which is quick but no longer exact.
+        """
+
+    def start_from(self, labels: Array) -> None:
+        """Take these labels as a guess, so that even the first update can use neighbours."""
+        raise NotImplementedError
 
     @abstractmethod
     def errors(self) -> Array:

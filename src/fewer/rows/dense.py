@@ -47,11 +47,11 @@ class DenseRows(ArrayRows):
     def tracker(self, n_clusters: int) -> MemoryTracker:
         from fewer.rows.dense_tracker import DenseTracker
 
-        return DenseTracker(self, n_clusters)
+        return DenseTracker(self, self.contiguous, n_clusters)
 
     def nearest(self, centers: Array) -> Nearest:
         from fewer.rows.dense_tracker import DenseTracker
 
-        tracker = DenseTracker(self, len(centers))
+        tracker = DenseTracker(self, self.contiguous, len(centers))
         tracker.relabel(centers.astype(np.float64), keep_sums=False)
         return Nearest(tracker.labels, tracker.distances())

@@ -1,0 +1,85 @@
+"""Copying rows into a panel: LANES rows, column by column, shifted and scaled into float32.
+
+Any rows of any type can be copied, so the search for centres needs no second copy of the data.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from fewer.arrays import Array
+from fewer.kernels import simd
+from fewer.kernels.compile import inlined
+from fewer.kernels.simd import LANES, WIDTH
+
+
+def _emit_interleave(builder: Any, a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
+    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of `b`."""
+    order = [start + lane % 4 + lane // 4 * WIDTH for start in range(0, WIDTH, 4) for lane in pattern]
+    return simd.emit_shuffle(builder, a, b, order)
+
+
+@simd.operation
+def _copy_four_columns(
+    typing: Any, X: Any, starts: Any, lane: Any, column: Any, shift: Any, scale: Any, panel: Any
+) -> Any:
+    """Transpose four columns of the WIDTH rows at `starts[lane:]` into the panel.
+
+    Shuffles stay within groups of four lanes, which is cheap on every CPU.
+    """
+    exact = types.float64 if X.dtype == types.float64 else types.float32
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def index(base: Any, offset: int) -> Any:
+            return builder.add(base, ir.Constant(base.type, offset))
+
+        def read(kind: Any, array: Any, offset: Any, count: int) -> Any:
+            pointer, vector = simd.emit_address(context, builder, kind, array, offset, count)
+            return builder.load(pointer, align=1, typ=vector)
+
+        def repeated(kind: Any, array: Any, offset: Any, count: int) -> Any:
+            values = read(kind, array, offset, count)
+            values = simd.emit_shuffle(builder, values, values, [at % count for at in range(WIDTH)])
+            return simd.emit_convert(context, builder, values, kind.dtype, exact)
+
+        def four_values(row: int) -> Any:
+            start = builder.extract_element(read(starts, args[1], index(args[2], row), 1), simd.I32(0))
+            return read(X, args[0], builder.add(start, args[3]), 4)
+
+        origin = repeated(shift, args[4], args[3], 4)
+        factor = repeated(scale, args[5], ir.Constant(args[3].type, 0), 1)
+        quarters = []
+        for member in range(4):
+            joined = simd.emit_join(builder, [four_values(row) for row in range(member, WIDTH, 4)])
+            moved = builder.fsub(simd.emit_convert(context, builder, joined, X.dtype, exact), origin)
+            quarters.append(
+                simd.emit_convert(context, builder, builder.fmul(moved, factor), exact, types.float32)
+            )
+        pairs = [
+            [_emit_interleave(builder, *quarters[at : at + 2], pattern) for at in (0, 2)]
+            for pattern in ((0, 4, 1, 5), (2, 6, 3, 7))
+        ]
+        corner = builder.add(builder.mul(args[3], ir.Constant(args[3].type, LANES)), args[2])
+        for at in range(4):
+            values = _emit_interleave(builder, *pairs[at // 2], (2, 3, 6, 7) if at % 2 else (0, 1, 4, 5))
+            pointer, _ = simd.emit_address(context, builder, panel, args[6], index(corner, at * LANES), WIDTH)
+            builder.store(values, pointer, align=4)
+
+    return types.void(X, starts, types.intp, types.intp, shift, scale, panel), emit
+
+
+@inlined
+def fill_panel(X: Array, starts: Array, shift: Array, scale: Array, panel: Array) -> None:
+    """Set `panel[j, lane]` to `(X.flat[starts[lane] + j] - shift[j]) * scale[0]`."""
+    n_columns = X.shape[1]
+    if n_columns < 4:
+        for column in range(n_columns):
+            origin, factor = shift[column], scale[0]
+            for lane in range(LANES):
+                panel[column, lane] = (X[0, np.uintp(starts[lane] + column)] - origin) * factor
+        return
+    for lane in range(0, LANES, WIDTH):
+        for column in range(0, n_columns, 4):  # the last four may overlap the four before
+            _copy_four_columns(X, starts, lane, min(column, n_columns - 4), shift, scale, panel)

@@ -1,0 +1,163 @@
+"""One fused pass of K-means: skip the rows that cannot have moved, label the rest, and move their sums.
+
+A row's slack is a lower bound on how much farther its second centre is than its own (Hamerly's
+two bounds as one number). A label is exact: where float32 cannot tell, float64 settles it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.kernels.compile import inlined, kernel
+from fewer.kernels.rows.panel import fill_panel
+from fewer.kernels.rows.screen import STRETCH, screen
+from fewer.kernels.simd import LANES, aligned, fma, load, maximum, select, splat, sqrt, store
+
+ROUNDOFF = 2.0**-24
+
+
+@inlined
+def _squared_distance(X: Array, row: Any, centers: Array, center: Any) -> float:
+    total = 0.0
+    for column in range(X.shape[1]):
+        gap = X[row, column] - centers[center, column]
+        total += gap * gap
+    return total
+
+
+@inlined
+def _move(X: Array, weights: Array, row: Any, source: Any, target: Any, sums: Array) -> None:
+    """The last column of `sums` holds weights. A row with no cluster yet has the source `len(sums)`."""
+    n_columns, weight = X.shape[1], weights[row] if len(weights) else 1.0
+    for column in range(n_columns):
+        sums[target, column] += weight * X[row, column]
+    sums[target, np.uintp(n_columns)] += weight
+    if source < np.uint32(len(sums)):
+        for column in range(n_columns):
+            sums[source, column] -= weight * X[row, column]
+        sums[source, np.uintp(n_columns)] -= weight
+
+
+@inlined
+def _slack(panel: Array, best: Any, second: Any) -> Any:
+    """The gap between each lane's two distances after the worst that rounding could do, or 0."""
+    n_columns, zero = len(panel), splat(np.float32(0), LANES)
+    squares = zero
+    for column in range(n_columns):
+        x = load(panel, column * LANES, LANES)
+        squares = fma(x, x, squares)
+    # A squared distance D is out by at most error · (|x| + |c|)², and |c| is at most |x| + √D.
+    error = (min(n_columns, STRETCH) + n_columns // STRETCH + 8) * ROUNDOFF
+    margin = fma(squares, splat(np.float32(8 * error), LANES), splat(np.float32(1e-30), LANES))
+    upper = (squares + best + best + margin) * splat(np.float32(1 + 4 * error), LANES)
+    lower = (squares + second + second - margin) * splat(np.float32(1 - 4 * error), LANES)
+    gap = maximum(sqrt(lower) - sqrt(upper), zero)
+    return select(squares < splat(np.float32(1e30), LANES), gap, zero)
+
+
+@inlined
+def _neighbouring(rows: Array, first: int, count: int, labels: Array, neighbors: Array, scratch: Any) -> int:
+    """List, once each, the neighbours of the rows' present centres, and say how many there are."""
+    candidates, seen = scratch
+    listed, previous = 0, np.uint32(len(neighbors))
+    for at in range(first, first + count):
+        label = labels[rows[at]]
+        if label != previous:
+            previous = label
+            for center in neighbors[label]:
+                candidates[listed] = center
+                listed += seen[center] != first
+                seen[center] = first
+    for at in range(listed, listed + 4):
+        candidates[at] = len(neighbors)
+    return listed
+
+
+@kernel
+def due_rows(labels: Array, slack: Array, drift: Array, first: int, last: int, due: Array) -> int:
+    """Take each cluster's drift from its rows' slack, list the rows that have none left, and count them."""
+    count = np.uintp(0)
+    for row in range(np.uintp(first), np.uintp(last)):
+        left = slack[row] * np.float32(1 - 4 * ROUNDOFF) - drift[labels[row]]
+        slack[row] = left
+        due[count] = row
+        count += np.uintp(not left > 0)
+    return np.intp(count)
+
+
+def scratch_for(n_columns: int, n_clusters: int) -> tuple[Array, ...]:
+    """The working space for one call of `relabel`."""
+    lanes = (np.empty(LANES, dtype) for dtype in (np.intp, np.int32, np.float32))
+    panel = aligned((n_columns, LANES), np.float32)
+    return panel, *lanes, np.empty(n_clusters + 4, np.uint32), np.empty(n_clusters + 1, np.intp)
+
+
+@kernel
+def relabel(
+    X: Array,
+    weights: Array,
+    rows: Array,
+    frame: Any,
+    centers: Any,
+    neighbors: Array,
+    labels: Array,
+    slack: Array,
+    sums: Array,
+    scratch: Any,
+) -> int:
+    """Give the listed rows to their nearest centres. Return how many moved, or -1 at a NaN or infinity.
+
+    Empty `weights` mean 1 each, and empty `sums` are not kept. If there are `neighbors`, a row
+    tries only those of its present centre, and the rows should be listed cluster by cluster.
+    """
+    (shift, scale), (exact, negated, half_squares) = frame, centers
+    panel, starts, found, gaps, candidates, seen = scratch
+    n_clusters = listed = len(exact)
+    moved = 0
+    for center in range(n_clusters + 4):
+        candidates[center] = min(center, n_clusters)
+        seen[min(center, n_clusters)] = -1
+    for first in range(0, len(rows), LANES):
+        count = min(LANES, len(rows) - first)
+        for lane in range(LANES):
+            starts[lane] = np.intp(rows[np.uintp(first + min(lane, count - 1))]) * X.shape[1]
+        fill_panel(X, starts, shift, scale, panel)
+        if len(neighbors):
+            listed = _neighbouring(rows, first, count, labels, neighbors, (candidates, seen))
+        best, second, nearest = screen(panel, negated, half_squares, candidates, listed)
+        store(found, 0, nearest)
+        store(gaps, 0, _slack(panel, best, second))
+        for lane in range(count):
+            row, label = rows[np.uintp(first + lane)], np.uint32(found[lane])
+            if gaps[lane] == 0 and not len(neighbors):
+                least = np.inf
+                for center in range(n_clusters):
+                    distance = _squared_distance(X, row, exact, center)
+                    if distance < least:
+                        least, label = distance, np.uint32(center)
+                if least == np.inf:
+                    return -1
+            slack[row] = gaps[lane]
+            if label != labels[row]:
+                if len(sums):
+                    _move(X, weights, row, labels[row], label, sums)
+                labels[row] = label
+                moved += 1
+    return moved
+
+
+@kernel
+def move_rows(X: Array, weights: Array, rows: Array, sources: Array, labels: Array, sums: Array) -> None:
+    """Move the sums of the listed rows from their clusters in `sources` to those in `labels`."""
+    for row in rows:
+        _move(X, weights, row, sources[row], labels[row], sums)
+
+
+@kernel
+def measure(X: Array, weights: Array, labels: Array, centers: Array, distances: Array, errors: Array) -> None:
+    """Write each row's squared distance to its centre, in float64, and add its cost to `errors`."""
+    for row in range(len(X)):
+        distance = _squared_distance(X, row, centers, labels[row])
+        distances[row] = distance
+        errors[labels[row]] += distance * weights[row] if len(weights) else distance

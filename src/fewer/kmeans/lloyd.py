@@ -1,0 +1,163 @@
+"""Lloyd's iteration: plain, to compare with other libraries step for step, and with momentum."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.kmeans.neighbors import neighbors_for
+from fewer.rows.base import Rows, Totals, Tracker
+
+EPSILON = float(np.finfo(np.float64).eps)
+MOMENTUM = 0.75
+
+
+@dataclass
+class Clustering:
+    """Centres on some rows, whose labels are those of the last `move_to`."""
+
+    rows: Rows
+    spherical: bool
+    tracker: Tracker
+    centers: Array
+    totals: Totals
+    neighbors: Array | None = None
+    """If set, rows look only at the centres near their own."""
+    all_rows_placed: bool = False
+    """Every row lies on a centre, so that empty clusters cannot be mended."""
+
+    @classmethod
+    def start(cls, rows: Rows, centers: Array, spherical: bool, guess: Array | None = None) -> "Clustering":
+        """Label the rows. With a guess at their labels, many centres are searched only roughly."""
+        tracker = rows.tracker(len(centers))
+        centers = _storable(centers, rows, spherical)
+        neighbors = None if guess is None else neighbors_for(tracker, centers)
+        if guess is not None and neighbors is not None:
+            tracker.start_from(guess)
+        return cls(rows, spherical, tracker, centers, tracker.update(centers, neighbors), neighbors)
+
+    def move_to(self, centers: Array) -> None:
+        self.centers = _storable(centers, self.rows, self.spherical)
+        self.totals = self.tracker.update(self.centers, self.neighbors)
+
+    @property
+    def inertia(self) -> float:
+        return float(self.tracker.errors().sum())
+
+    def means(self) -> Array:
+        """Where each centre should be for its rows. Empty ones go to the rows that are worst served."""
+        weights = self.totals.weights
+        if weights.all():
+            return self.totals.sums / weights[:, None]
+        means = np.divide(self.totals.sums, weights[:, None], self.centers.copy(), where=weights[:, None] > 0)
+        farthest, reach, pure = self._farthest()
+        means[pure] = farthest[pure]
+        donors = np.argsort(-reach, kind="stable")
+        donors = donors[((reach > 0) & ~pure)[donors]]
+        self.all_rows_placed = not len(donors)
+        for empty, donor in zip(np.flatnonzero(weights == 0), donors, strict=False):
+            means[empty] = farthest[donor]
+        return means
+
+    def _farthest(self) -> tuple[Array, Array, Array]:
+        """Also which clusters are copies of one row, missed only by the rounding of their mean."""
+        farthest, reach = self.tracker.farthest()
+        rounding = max(
+            EPSILON * min(self.rows.shape[0], 2**18), 4 * np.finfo(self.rows.dtype).eps * self.spherical
+        )
+        close = (np.abs(farthest - self.centers) <= rounding * np.abs(self.centers)).all(axis=1)
+        level = np.isclose(self.tracker.errors(), reach * self.totals.weights, rtol=1e-6, atol=0)
+        return farthest, reach, close & level & (reach >= 0)
+
+    @property
+    def has_mendable_gaps(self) -> bool:
+        return not (self.all_rows_placed or self.totals.weights.all())
+
+    def finish(self) -> None:
+        """Make the labels exact, leave no cluster empty that need be, and put centres on duplicates."""
+        if self.neighbors is not None:
+            self.neighbors = None
+            self.move_to(self.centers)
+        for _ in range(len(self.centers)):
+            if not self.has_mendable_gaps:
+                break
+            self.move_to(self.means())
+        errors = self.tracker.errors()
+        slight = 1e-19 * self.totals.weights * np.vecdot(self.centers, self.centers)
+        if np.any((errors > 0) & (errors < slight)):
+            farthest, _, pure = self._farthest()
+            self.move_to(np.where(pure[:, None], farthest, self.centers))
+
+
+def _storable(centers: Array, rows: Rows, spherical: bool) -> Array:
+    """The centres as the result will hold them, so that the labels are true for that result."""
+    if spherical:
+        lengths = np.sqrt(np.vecdot(centers, centers))
+        centers = centers / np.where(lengths > 0, lengths, 1)[:, None]
+    return centers.astype(rows.dtype, copy=False).astype(np.float64, copy=False)
+
+
+def plain(
+    state: Clustering, max_iter: int, least_shift: float, on_step: Callable[[], object] | None = None
+) -> tuple[int, bool]:
+    """Iterate until no row moves or the centres barely do. Steps are counted as scikit-learn does."""
+    for step in range(1, max_iter + 1):
+        before = state.centers
+        state.move_to(state.means())
+        if on_step:
+            on_step()
+        if not state.has_mendable_gaps:
+            if least_shift and np.sum((state.centers - before) ** 2) <= least_shift:
+                return step, True
+            if not state.totals.moved:
+                return min(step + (not np.array_equal(state.centers, before)), max_iter), True
+    return max_iter, False
+
+
+def accelerated(
+    state: Clustering, max_iter: int, least_gain: float, on_step: Callable[[int], object] | None = None
+) -> tuple[int, bool]:
+    """Iterate with momentum, until a step takes no more than `least_gain` from the inertia.
+
+    Lloyd's centres creep the same way for many steps, so each is sent on past its mean. A step
+    that does harm drops the momentum, and the last step has none.
+    """
+    means, momentum, last = state.means(), 0.0, False
+    stride = means
+    for step in range(1, max_iter + 1):
+        before = state.totals.weights.copy()
+        last = last or step == max_iter
+        if last:
+            momentum = 0.0
+        state.move_to(means + momentum * stride if momentum else means)
+        if on_step:
+            on_step(step)
+        if not momentum and not state.has_mendable_gaps and (last or not state.totals.moved):
+            return step, step < max_iter or not state.totals.moved
+        previous, means = means, state.means()
+        stride = means - previous
+        gain = _gain(state, before, previous, means, stride) if state.totals.moved else 0.0
+        if gain < 0 or state.has_mendable_gaps:
+            last, momentum = bool(least_gain) and not momentum and not state.has_mendable_gaps, 0.0
+        elif gain <= least_gain:
+            last, momentum = bool(least_gain), 0.0
+        else:
+            # The first strides are long and soon over, so the momentum builds up.
+            momentum = min(MOMENTUM, momentum + 0.3)
+    return max_iter, False
+
+
+def _gain(state: Clustering, before: Array, previous: Array, means: Array, stride: Array) -> float:
+    """How much the inertia about the means fell, from the clusters' totals alone."""
+    weights = state.totals.weights
+    if state.spherical:
+        return 2 * float(
+            weights @ np.sqrt(np.vecdot(means, means)) - before @ np.sqrt(np.vecdot(previous, previous))
+        )
+    # The spread between the clusters rises by as much as the inertia falls.
+    offsets = previous - before @ previous / before.sum()
+    rise = np.vecdot(stride, stride) + 2 * np.vecdot(stride, offsets)
+    gain = float(weights @ rise + (weights - before) @ np.vecdot(offsets, offsets))
+    return gain if math.isfinite(gain) else 0.0

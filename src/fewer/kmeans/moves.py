@@ -1,0 +1,76 @@
+"""The two moves that change the number of centres: splitting clusters, and merging them."""
+
+import heapq
+from itertools import combinations
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.kmeans.lloyd import Clustering
+from fewer.kmeans.neighbors import nearest_centers
+from fewer.rows.memory import MemoryTracker
+
+MERGE_PARTNERS = 5
+LEAST_REACH = 0.1
+
+
+def split(state: Clustering, count: int, random: np.random.Generator, daring: float = 0.0) -> Clustering:
+    """Add a centre to each of up to `count` clusters with the most error, blurred by `daring`.
+
+    Each new centre heads for a row drawn by its cost, as in k-means++. It goes all the way to an
+    outlying row. Toward an ordinary one it goes only a little, which halves the cluster: in many
+    dimensions a centre on a row would win no other row.
+    """
+    tracker = state.tracker
+    assert isinstance(tracker, MemoryTracker)
+    errors, weights = tracker.errors(), state.totals.weights
+    priority = errors * np.exp(daring * random.standard_normal(len(errors))) if daring else errors
+    chosen = np.argsort(-priority)[: min(count, np.count_nonzero(errors))]
+    costs = tracker.costs()
+    positions = tracker.greatest(costs / random.standard_exponential(len(costs)))[0][chosen]
+    usual = errors[chosen] / weights[chosen]
+    reach = np.maximum(1 - usual / tracker.distances()[positions], LEAST_REACH)
+    parents = state.centers[chosen]
+    added = parents + reach[:, None] * (tracker.rows.take(positions) - parents)
+    centers = np.concatenate([state.centers, added])
+    return Clustering.start(state.rows, centers, state.spherical, guess=tracker.labels)
+
+
+def merge(state: Clustering, n_clusters: int) -> Clustering:
+    """Join the clusters that cost least to join (Ward's measure) until `n_clusters` are left."""
+    means, weights = state.means(), state.totals.weights.tolist()
+    joined_to, changes = list(range(len(means))), [0] * len(means)
+
+    def home(cluster: int) -> int:
+        while joined_to[cluster] != cluster:
+            cluster = joined_to[cluster]
+        return cluster
+
+    def offer(a: int, b: int) -> tuple[float, int, int, int]:
+        gap, both = means[a] - means[b], weights[a] + weights[b]
+        return both and weights[a] * weights[b] / both * float(gap @ gap), a, b, changes[a] + changes[b]
+
+    left, offers = len(means), []
+    while left > n_clusters:
+        if not offers:
+            offers = sorted(offer(a, b) for a, b in _pairs(means, sorted(set(map(home, joined_to)))))
+        _, a, b, seen = heapq.heappop(offers)
+        if seen == changes[a] + changes[b]:
+            share = weights[b] and weights[b] / (weights[a] + weights[b])
+            means[a] += share * (means[b] - means[a])
+            weights[a] += weights[b]
+            joined_to[b], changes[a], changes[b], left = a, changes[a] + 1, changes[b] + 1, left - 1
+        elif home(a) != home(b):  # one side has grown since, so the price is asked again
+            heapq.heappush(offers, offer(home(a), home(b)))
+    homes = np.array([home(cluster) for cluster in range(len(means))])
+    kept = homes == np.arange(len(means))
+    guess = (np.cumsum(kept) - 1)[homes][state.tracker.labels] if state.tracker.uses_neighbors else None
+    return Clustering.start(state.rows, means[kept], state.spherical, guess)
+
+
+def _pairs(means: Array, clusters: list[int]) -> set[tuple[int, int]]:
+    """The pairs among `clusters` that are near enough to be worth pricing."""
+    if len(clusters) <= MERGE_PARTNERS + 3:
+        return set(combinations(clusters, 2))
+    near = np.array(clusters)[nearest_centers(means[clusters], MERGE_PARTNERS + 1)].tolist()
+    return {(min(a, b), max(a, b)) for a, row in zip(clusters, near, strict=True) for b in row if a != b}

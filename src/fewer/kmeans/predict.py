@@ -1,0 +1,28 @@
+"""Using centres on rows."""
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.kernels.pool import serial_blas
+from fewer.rows.base import Nearest, Rows
+from fewer.rows.choose import for_clusters
+
+METRICS = ("euclidean", "cosine")
+
+
+def in_metric(rows: Rows, metric: str) -> Rows:
+    """The rows on which Euclidean distance ranks centres as `metric` does."""
+    if metric not in METRICS:
+        raise InputError(f"metric={metric!r} is not one of {', '.join(METRICS)}.")
+    return rows.normalized() if metric == "cosine" else rows
+
+
+def _prepared(centers: Array, rows: Rows, metric: str) -> Rows:
+    if rows.shape[1] != centers.shape[1]:
+        raise InputError(f"The data has {rows.shape[1]} columns, but the centres have {centers.shape[1]}.")
+    return in_metric(for_clusters(rows, len(centers)), metric)
+
+
+def nearest(centers: Array, rows: Rows, metric: str = "euclidean") -> Nearest:
+    """Each row's nearest centre and the squared distance, which for cosine is 2 - 2 cos."""
+    with serial_blas:
+        return _prepared(centers, rows, metric).nearest(centers)
