@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fewer.colors.quantize import quantize as quantize
+    from fewer.colors.quantize import shared_palette as shared_palette
     from fewer.errors import InputError as InputError
     from fewer.estimators.kmeans import KMeans as KMeans
     from fewer.estimators.kmeans import choose_k as choose_k
@@ -21,7 +23,9 @@ _HOMES = {
     "PCA": "fewer.estimators.pca",
     "choose_components": "fewer.estimators.pca",
     "choose_k": "fewer.estimators.kmeans",
+    "quantize": "fewer.colors.quantize",
     "read": "fewer.io.read",
+    "shared_palette": "fewer.colors.quantize",
     "threads": "fewer.kernels.pool",
 }
 __all__ = [*_HOMES, "plot"]

@@ -12,6 +12,9 @@ from fewer.io.atomic import replacing
 from fewer.io.image_writer import encode, indexed_image
 from fewer.io.palettes import hex_codes
 
+MAX_COLORS = 256
+SPACES = ("balanced", "rgb", "oklab")
+
 
 @dataclass(frozen=True, eq=False)
 class Quantized:

@@ -2,7 +2,7 @@
 
 A vector may be wider than a register. LLVM splits it into the registers that the target has, so
 one source serves AVX-512, AVX2 and Arm. Lane counts must be powers of two known at compile time.
-Vectors of one type support `+ - * & | ^ << >>` and comparisons, which give vectors of booleans.
+Vectors of one type support `+ - * / & | ^ << >>` and comparisons, which give vectors of booleans.
 Offsets count elements from the start of a C-contiguous array, and nothing checks them.
 """
 
@@ -266,6 +266,7 @@ def maximum(a: Any, b: Any) -> Any:
 _define_arithmetic("add", "add", "fadd")
 _define_arithmetic("sub", "sub", "fsub")
 _define_arithmetic("mul", "mul", "fmul")
+_define_arithmetic("truediv", "sdiv", "fdiv")
 _define_arithmetic("and", "and_")
 _define_arithmetic("or", "or_")
 _define_arithmetic("xor", "xor")

@@ -1,0 +1,89 @@
+"""Choosing a palette: weighted K-means on the histogram of one image or many."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.colors.spaces import Space
+from fewer.colors.survey import Histogram, Survey
+from fewer.colors.words import TRANSPARENT
+from fewer.errors import InputError
+from fewer.kernels.colors.pixels import OPAQUE
+from fewer.kernels.colors.start import join, split, split_scratch
+from fewer.kmeans.lloyd import Clustering, accelerated
+from fewer.rows.dense import DenseRows
+
+LLOYD_STEPS = 8
+PIN_WEIGHT = 1e4  # times that of all the pixels: a centre that holds such a row cannot move
+OPAQUE_GAP = 48  # sets opaque colours apart along the alpha axis, so that few share a cluster with others
+
+
+def choose_palette(images: Iterable[Survey], n_colors: int, space: Space, keep: Array) -> Array:
+    """At most `n_colors` distinct words, with those in `keep` among them."""
+    histogram, pins = Histogram(space, n_colors), set(keep.tolist())
+    backgrounds: dict[int, None] = {}
+    every_color: set[int] | None = set()
+    for image in images:
+        histogram.add(image)
+        if image.has_transparent:
+            pins.add(TRANSPARENT)
+        if image.background is not None:
+            backgrounds[image.background] = None
+        fits = every_color is not None and image.distinct is not None
+        every_color = every_color | set(image.distinct.tolist()) if fits else None  # type: ignore
+    if every_color is not None and len(every_color | pins) <= n_colors:
+        return np.array(sorted(every_color | pins), np.uint32)
+    if len(pins) > n_colors or pins == {TRANSPARENT} and n_colors == 1:
+        raise InputError(f"Transparent pixels need a colour of their own. Ask for more than {n_colors}.")
+    spare = n_colors - len(pins)
+    pins.update(list(backgrounds)[: spare // 2])
+    pinned = np.array(sorted(pins), np.uint32)
+    if len(pins) == n_colors:
+        return pinned
+    return _cluster(*histogram.cells(), n_colors, space, pinned)
+
+
+def _cluster(
+    points: Array, weights: Array, opaque: Array, n_colors: int, space: Space, pinned: Array
+) -> Array:
+    """The pinned words and those that K-means finds, most used first."""
+    pin_points = space.points(pinned)
+    has_alpha = not opaque.all() or bool((pinned < OPAQUE).any())
+    if has_alpha:
+        points[opaque, 3] = pin_points[pinned >= OPAQUE, 3] = OPAQUE_GAP
+    pin_weights = np.full(len(pinned), PIN_WEIGHT * weights.sum())
+    start = _start(points, weights, pin_points, pin_weights, n_colors)
+    rows = DenseRows(np.vstack([points, pin_points]), np.concatenate([weights, pin_weights]))
+    state = Clustering.start(rows, start, spherical=False)
+    accelerated(state, LLOYD_STEPS, 0)
+    labels, pin_labels = state.tracker.labels[: len(points)], state.tracker.labels[len(points) :]
+    centers = state.means()
+    if has_alpha:
+        free = np.setdiff1d(np.arange(len(centers)), pin_labels)
+        _keep_opaque(centers, free, points[opaque], weights[opaque], labels[opaque])
+    words = space.words(centers)
+    words[pin_labels] = pinned
+    by_use = np.argsort(-np.bincount(labels, weights, len(words)), kind="stable")
+    return np.array(list(dict.fromkeys(words[by_use].tolist())), np.uint32)
+
+
+def _start(points: Array, weights: Array, pin_points: Array, pin_weights: Array, n_colors: int) -> Array:
+    most = 2 * n_colors + 4
+    means, sizes = np.empty((most, 4), np.float32), np.empty(most, np.float32)
+    count = split(points.copy(), weights.astype(np.float32), means, sizes, split_scratch(most))
+    axes = np.vstack([means[:count], pin_points]).T.copy()
+    lightness = 1 / np.concatenate([sizes[:count], pin_weights], dtype=np.float32)
+    join(axes, lightness, n_colors, np.empty_like(lightness), np.empty_like(lightness))
+    return axes.T[:n_colors].copy()
+
+
+def _keep_opaque(centers: Array, free: Array, points: Array, weights: Array, labels: Array) -> None:
+    """Move each centre that has any of these opaque points to their mean."""
+    if not len(points):
+        return
+    if not np.isin(labels, free).any():
+        labels = np.full_like(labels, free[0])
+    sums = np.column_stack([np.bincount(labels, weights * axis, len(centers)) for axis in points.T])
+    sizes = np.bincount(labels, weights, len(centers))[:, None]
+    np.divide(sums, sizes, out=centers, where=sizes > 0)

@@ -1,0 +1,80 @@
+"""What choosing a palette needs to know of an image, and the weighted histogram of several."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.colors.spaces import Space
+from fewer.colors.words import TRANSPARENT, distinct_words, empty_slots, flat, has_transparent, to_words
+from fewer.kernels import pool
+from fewer.kernels.colors.histogram import sample_words, tally
+from fewer.kernels.colors.pixels import OPAQUE, VISIBLE
+
+SAMPLES_A_COLOR = 1024
+FEWEST_SAMPLES, MOST_SAMPLES = 2**15, 2**21
+SPARSEST = 16  # pixels to a sample, so that a small bright detail in a large image is met
+CELLS_A_COLOR = 96
+FEWEST_CELLS, MOST_CELLS = 2**11, 2**14
+CHUNK = 2**13  # samples whose coordinates are held at once
+
+
+@dataclass(frozen=True)
+class Survey:
+    sample: Array
+    """Words drawn evenly from the whole image."""
+    n_pixels: int
+    distinct: Array | None
+    """Every word in the image, if the palette could hold them all."""
+    has_transparent: bool
+    background: int | None
+    """A flat colour that should stay exact."""
+
+
+def survey(pixels: Array, n_colors: int, seed: int) -> Survey:
+    rows, has_alpha, transparent = flat(pixels), pixels.shape[2] == 4, has_transparent(pixels)
+    size = max(FEWEST_SAMPLES, SAMPLES_A_COLOR * n_colors, len(rows) // SPARSEST)
+    if transparent:
+        size *= 8  # what can be seen may be a small part of the canvas
+    sample = np.empty(min(size, MOST_SAMPLES, len(rows)), np.uint32)
+    sample_words(rows, seed % 2**63, sample)
+    if has_alpha and sample.max() < OPAQUE and (most_opaque := rows.view(np.uint32).max()) >= VISIBLE:
+        sample[sample.argmax()] = most_opaque  # however few they are, opaque pixels need an opaque colour
+    exact = distinct_words(pixels, n_colors)
+    background = _background(pixels, sample, n_colors)
+    return Survey(sample, len(rows), exact[0] if exact else None, transparent, background)
+
+
+def _background(pixels: Array, sample: Array, n_colors: int) -> int | None:
+    """A colour that fills a fifth of the image, or a third of its edge and a fair part of the rest."""
+    down, across = (1 + side // 128 for side in pixels.shape[:2])
+    edge = [pixels[0, ::across], pixels[-1, ::across], pixels[::down, 0], pixels[::down, -1]]
+    glance = sample[:: 1 + len(sample) // 512]
+    for words, share, area in ((to_words(np.vstack(edge)), 3, 1 / (8 * n_colors)), (glance, 6, 1 / 5)):
+        # In sorted words, one that has that share is met again that far on.
+        ordered, reach = np.sort(words), len(words) // share
+        for word in np.unique(ordered[reach:][ordered[reach:] == ordered[: len(words) - reach]]):
+            if word != TRANSPARENT and np.count_nonzero(sample == word) >= area * len(sample):
+                return int(word)
+    return None
+
+
+class Histogram:
+    """The visible colours of some images, in the smallest cells that are few enough."""
+
+    def __init__(self, space: Space, n_colors: int) -> None:
+        size = min(max(FEWEST_CELLS, CELLS_A_COLOR * n_colors), MOST_CELLS)
+        self._space, self._count, self._level = space, 0, 0
+        self._table = empty_slots(size), np.empty(size, np.uint32), np.empty((size, 5))
+
+    def add(self, image: Survey) -> None:
+        weight = image.n_pixels / len(image.sample)
+        for span in pool.spans(len(image.sample), CHUNK):
+            words = image.sample[span]
+            panels = self._space.panels(words).reshape(-1)
+            self._count, self._level = tally(words, panels, weight, *self._table, self._count, self._level)
+
+    def cells(self) -> tuple[Array, Array, Array]:
+        """Each cell's mean point, its number of pixels, and whether it is opaque."""
+        _, keys, sums = (array[: self._count] for array in self._table)
+        return (sums[:, :4] / sums[:, 4:]).astype(np.float32), sums[:, 4].copy(), keys >= OPAQUE
