@@ -91,7 +91,9 @@ def array_table(arrays: Mapping[str, Any], request: Request, source: str) -> Tab
         X = X.tocsr()
 
     names = Names([str(position) for position in range(X.shape[1])])
-    used = list(range(X.shape[1])) if request.columns is None else names.find_all(request.columns)
+    used = request.asked_for(names) or list(range(X.shape[1]))
+    if request.categorical:
+        raise InputError("An array holds no categories. Leave out --categorical.")
     refused = set(names.find_all(request.ignore))
     ignored = {names.names[position]: "named in --ignore" for position in sorted(refused)}
     if label is None and request.label is not None:

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fewer.arrays import Array
+from fewer.kernels import pool
 
 BLOCK_BYTES = 32 << 20
 
@@ -34,15 +37,51 @@ class Blocks:
     def shape(self) -> tuple[int, int]:
         return self.n_rows, self.n_columns
 
+    @property
+    def spans(self) -> list[slice]:
+        """The rows that each block holds."""
+        return [slice(end - size, end) for size, end in zip(self.sizes, accumulate(self.sizes), strict=True)]
+
     def map(self, function: Callable[[Array], Array], n_columns: int, dtype: DTypeLike) -> "Blocks":
         """The blocks that `function` makes of these, row for row, whenever they are read."""
         return Blocks(partial(_mapped, function, self.read), self.sizes, n_columns, np.dtype(dtype))
+
+    def where(self, keep: Array) -> "Blocks":
+        """Only the rows for which `keep` is true."""
+        masks = [(index, keep[span]) for index, span in enumerate(self.spans) if keep[span].any()]
+        sizes = [np.count_nonzero(mask) for _, mask in masks]
+        return Blocks(partial(_masked, masks, self.read), sizes, self.n_columns, self.dtype)
 
 
 def _mapped(function: Callable[[Array], Array], read: Callable[[int], Array], index: int) -> Array:
     return function(read(index))
 
 
+def _masked(masks: list[tuple[int, Array]], read: Callable[[int], Array], index: int) -> Array:
+    source, mask = masks[index]
+    return read(source)[mask]
+
+
 def block_rows(n_columns: int, dtype: DTypeLike) -> int:
     """How many rows make a block. Narrow types count as float32, which they become when used."""
     return max(BLOCK_BYTES // (n_columns * max(np.dtype(dtype).itemsize, 4)), 1)
+
+
+def each_block(X: Any, job: Callable[[Any, slice], Any], cells: int = 1 << 18) -> list[Any]:
+    """Call `job(block, its rows)` over an array, a sparse matrix or `Blocks`, on all threads, in order."""
+    if isinstance(X, Blocks):
+        spans = X.spans
+        with pool.serial_blas:
+            return pool.run(lambda index: job(X.read(index), spans[index]), range(len(X)))
+    if not isinstance(X, np.ndarray) or X.size <= cells:
+        return [job(X, slice(0, X.shape[0]))]
+    with pool.serial_blas:
+        return pool.run(lambda span: job(X[span], span), pool.spans(len(X), max(cells // X.shape[1], 16)))
+
+
+def spaced_rows(X: Any, count: int) -> Any:
+    """About `count` rows from evenly spaced places, in memory. Of `Blocks`, only a few are read."""
+    if not isinstance(X, Blocks):
+        return X[:: max(X.shape[0] // count, 1)]
+    chosen = range(0, len(X), max(len(X) // 4, 1))
+    return np.concatenate([spaced_rows(X.read(index), count // len(chosen) + 1).copy() for index in chosen])

@@ -7,7 +7,7 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
 
@@ -26,8 +26,9 @@ def read(
     path: str | os.PathLike[str],
     *,
     label: str | int | None = None,
-    columns: Wanted | None = None,
+    columns: Wanted | Callable[[Sequence[str]], Wanted | None] | None = None,
     ignore: Wanted = (),
+    categorical: Wanted = (),
     sheet: str | int | None = None,
     transpose: bool = False,
     header: bool | None = None,
@@ -35,6 +36,7 @@ def read(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
     na: Sequence[str] = (),
+    memory: int | None = None,
 ) -> Table:
     """Read the numbers in a table or an array file, and account for everything else in it.
 
@@ -46,6 +48,9 @@ def read(
         The column to return as `y`. Positions count from 0, and letter case does not matter.
     columns, ignore : names or positions, optional
         The only columns to use, or some to leave out. By default every column of quantities is used.
+        `columns` may also be a function that chooses, given the file's names.
+    categorical : names or positions, optional
+        Columns of categories to put last in `X`, as positions in `Table.categories`.
     sheet : name or position, optional
         The sheet of a workbook, or the array of a .npz or .mat file.
     transpose : bool
@@ -56,6 +61,8 @@ def read(
         The encoding of text.
     na : list of str
         Further words that mean a blank.
+    memory : int, optional
+        Bytes. If the numbers would take more, `X` is `Blocks`, which are read from disk when used.
 
     Returns
     -------
@@ -77,7 +84,7 @@ def read(
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     blanks = [na] if isinstance(na, str) else [str(word) for word in na]
-    request = Request(label, columns, ignore, sheet, transpose, header, separator, decimal, encoding, blanks)
+    request = Request(label, columns, ignore, categorical, sheet, transpose, header, separator, decimal, encoding, blanks, memory)
     name = "standard input" if str(path) == "-" else str(path)
     announce(f"Reading {name}")
     try:

@@ -51,7 +51,7 @@ def why_not_a_quantity(column: Column, position: int) -> str | None:
     if parts and (parts[-1] in _CODE_WORDS or parts[:2] in (["phone", "number"], ["phone", "no"])):
         return CODES
     hinted = bool(parts) and (parts[-1] in _COUNTER_WORDS or is_unnamed(column.name) and position == 0)
-    return _mixed(column) or _counter(column, hinted) or _spelt_as_code(column)
+    return _mixed(column) or _counter(column, hinted) or spelt_as_code(column)
 
 
 def _name_parts(name: str) -> list[str]:
@@ -106,7 +106,7 @@ def _counter(column: Column, hinted: bool) -> str | None:
     return COUNTER if in_step > 0.9 else IDS if hinted or len(values) >= 2 * SHORTEST_COUNTER else None
 
 
-def _spelt_as_code(column: Column) -> str | None:
+def spelt_as_code(column: Column) -> str | None:
     """Whole numbers that arithmetic would spoil: with leading zeros, or too long for a float."""
     if column.readings is None or not (np.abs(column.values[:SAMPLE_ROWS]) >= 10).any():
         return None

@@ -33,6 +33,8 @@ class Table:
     label: str | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     """Why each column that is neither in `X` nor the label was left out."""
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    """The last columns of `X`, if any were asked for as categories, with the one that each number means."""
     name_column: str | None = None
     """The first column that names the rows."""
     notes: list[str] = field(default_factory=list)
@@ -73,9 +75,17 @@ class Table:
         """Any column of the file as an array of text, with "" for blanks."""
         from fewer.io.spelling import tidy_text
 
-        name = self.file_columns[find_column(self.file_columns, column)]
+        return tidy_text(self._cells_of(column))
+
+    def variable(self, column: str | int) -> Array:
+        """Any column of the file in the form of `y`: as numbers if it holds quantities, or else as text."""
+        from fewer.io.values import as_variable
+
+        return as_variable(self._cells_of(column))
+
+    def _cells_of(self, column: str | int) -> pl.Series:
         assert self.cells is not None
-        return tidy_text(self.cells([name]).collect().to_series())
+        return self.cells([self.file_columns[find_column(self.file_columns, column)]]).collect().to_series()
 
     def place(self, row: int) -> str:
         """Where a row is, in words that lead the user to it."""

@@ -15,10 +15,12 @@ from fewer.io.names import Names, listed
 from fewer.io.records import find_non_data
 from fewer.io.request import Request
 from fewer.io.sheet import Sheet, cut
-from fewer.io.spelling import tidy_text
+from fewer.io.categories import as_categories
 from fewer.io.table import Table
-from fewer.io.values import Numbers, side_by_side
+from fewer.io.values import Numbers, as_variable, side_by_side
 from fewer.kernels import pool
+
+MOST_CATEGORIES = 1000
 
 
 def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
@@ -27,8 +29,12 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
     columns, rows, notes = _data_rows(sheet, request)
     names = Names(sheet.names)
     label = None if request.label is None else columns[names.find(request.label)]
-    used, ignored = _choose(columns, label, names, request)
-    shown = {column.name for column in used} | set(ignored) | {label and label.name}
+    coded = {sheet.names[position]: _coded(columns[position]) for position in names.find_all(request.categorical)}
+    if label and label.name in coded:
+        raise InputError(f"{label.name!r} cannot be both the --label and --categorical. Choose one.")
+    set_aside = [*coded, *([label.name] if label else [])]
+    used, ignored = _choose(columns, set_aside, names, request)
+    shown = {*(column.name for column in used), *ignored, *set_aside}
 
     def cells(wanted: Sequence[str]) -> pl.LazyFrame:
         chosen = [columns[names.find(name)] for name in wanted]
@@ -42,9 +48,10 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
 
     table = Table(
         X=None,
-        columns=[column.name for column in used],
+        columns=[*(column.name for column in used), *coded],
+        categories={name: levels for name, (_, levels) in coded.items()},
         source=source,
-        label=label and label.name,
+        label=label.name if label else None,
         ignored=ignored,
         name_column=roles.names_rows(columns, ignored),
         row_is="a column of the file" if request.transpose else "a row of the file",
@@ -53,10 +60,10 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
         cells=cells,
     )
     numbers = Numbers(sheet, used, request.decimal, table.place)
-    if len(used[0].cells) > 100_000:
+    if len(columns[0].cells) > 100_000:
         pool.run(lambda column: column.values, used)
-    X = side_by_side([numbers.of(column) for column in used])
-    return replace(table, X=X, y=label and _labels(label), notes=notes + numbers.notes)
+    X = side_by_side([numbers.of(column) for column in used] + [codes for codes, _ in coded.values()])
+    return replace(table, X=X, y=as_variable(label.cells) if label else None, notes=notes + numbers.notes)
 
 
 def _data_rows(
@@ -81,14 +88,15 @@ def _data_rows(
 
 
 def _choose(
-    columns: list[Column], label: Column | None, names: Names, request: Request
+    columns: list[Column], set_aside: list[str], names: Names, request: Request
 ) -> tuple[list[Column], dict[str, str]]:
     """The columns to analyse, and the reason for leaving out each of the others."""
-    asked = None if request.columns is None else dict.fromkeys(names.find_all(request.columns))
+    positions = request.asked_for(names)
+    asked = None if positions is None else dict.fromkeys(positions)
     refused = set(names.find_all(request.ignore))
     chosen, ignored = set(), {}
     for position, column in enumerate(columns):
-        if column is label:
+        if column.name in set_aside:
             continue
         if asked is not None and position in asked and position not in refused:
             chosen.add(position)
@@ -105,7 +113,7 @@ def _choose(
             ignored[column.name] = reason or "not named in --columns"
         else:
             chosen.add(position)
-    if not chosen:
+    if not chosen and not request.categorical:
         reasons = listed([f"{name!r} ({reason})" for name, reason in ignored.items()], 5)
         raise InputError(
             f"No column of numbers is left. Left out: {reasons or 'none'}."
@@ -114,16 +122,13 @@ def _choose(
     return [columns[position] for position in asked or sorted(chosen) if position in chosen], ignored
 
 
-def _labels(column: Column) -> Array:
-    if (
-        not column.is_numeric
-        or column.counts[1]
-        or roles.why_not_a_quantity(column, 1) == "codes with leading zeros"
-    ):
-        return tidy_text(column.cells)
-    values = column.values
-    whole = np.isfinite(values).all() and not (values % 1).any() and np.abs(values).max() < 2**53
-    return values.astype(np.int64) if whole else values
+def _coded(column: Column) -> tuple[Array, list[str]]:
+    codes, levels = as_categories(as_variable(column.cells))
+    if not 0 < len(levels) <= MOST_CATEGORIES:
+        raise InputError(
+            f"Column {column.name!r} has {len(levels):,} categories, and --categorical takes 1 to {MOST_CATEGORIES:,}."
+        )
+    return np.where(codes < 0, np.nan, codes), levels
 
 
 def _transposed(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 
 from fewer.arrays import Array
 from fewer.errors import InputError
-from fewer.io.column import Column
+from fewer.io.column import Column, read_columns
+from fewer.io.roles import spelt_as_code
 from fewer.io.names import listed
 from fewer.io.sheet import Sheet
-from fewer.io.spelling import Readings, units_of
+from fewer.io.spelling import Readings, tidy_text, units_of
 from fewer.kernels import pool
 
 CELLS_A_BLOCK = 1 << 17
@@ -94,6 +96,17 @@ class Numbers:
         more = f" ({count - 1:,} more in this column)" if count > 1 else ""
         cell = str(column.cells[row])[:40]
         return InputError(f"In column {column.name!r} on {self._place(row)}{more}, {cell!r} {complaint}")
+
+
+def as_variable(cells: pl.Series) -> Array:
+    """A column that describes rows: whole numbers, numbers with NaN for blanks, or text with "" for them."""
+    (column,) = read_columns(Sheet([""], [cells]), ())
+    if not column.is_numeric or column.counts[1] or spelt_as_code(column):
+        return tidy_text(cells)
+    readings = column.readings
+    values = readings.comma if readings and readings.marks() == {","} else column.values
+    whole = np.isfinite(values).all() and not (values % 1).any() and np.abs(values).max() < 2**53
+    return values.astype(np.int64) if whole else values
 
 
 def side_by_side(columns: list[Array]) -> Array:

@@ -1,0 +1,154 @@
+"""Tables out: CSV, TSV, Parquet, Excel or .npy, by extension."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.io.atomic import replacing
+from fewer.io.names import distinct
+from fewer.io.table import Table
+from fewer.progress import announce
+
+if TYPE_CHECKING:
+    import polars as pl
+
+EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".npy")
+EXCEL_ROWS, EXCEL_COLUMNS = 1_048_575, 16_384
+_FORMULA = r"^[=+\-@\t\r]"
+_HARMLESS = r"^(?:[-+]+|[-+]\s*\p{Sc}?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%\p{Sc}]?)$"  # signed numbers and dashes
+_PLAIN_NUMBER = r"^(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?|NA|NaN|)$"
+
+
+def check_format(path: Path, n_rows: int = 0, n_columns: int = 0) -> None:
+    """Refuse an extension that cannot be written, or that cannot hold a table of this size."""
+    if path.suffix.lower() not in EXTENSIONS:
+        raise InputError(f"Cannot tell how to write {path}. End its name with one of {', '.join(EXTENSIONS)}.")
+    if path.suffix.lower() == ".xlsx" and (n_rows > EXCEL_ROWS or n_columns > EXCEL_COLUMNS):
+        raise InputError(
+            f"An Excel sheet holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns, and {path} needs"
+            f" {n_rows:,} of {n_columns:,}. Write .csv or .parquet."
+        )
+
+
+def write_rows(path: Path, table: Table, carried: Sequence[str], results: Mapping[str, Array], array: Array) -> None:
+    """Write a row for each of the table's: its `carried` columns as they were typed, then the results.
+
+    NaN in the results, and -1 among clusters, become blanks. A .npy file takes `array` alone.
+    """
+    announce(f"Writing {path}")
+    check_format(path, table.n_rows, len(carried) + len(results))
+    kind = path.suffix.lower()
+    if kind == ".npy":
+        with replacing(path) as draft, draft.open("wb") as file:
+            np.save(file, array)
+        return
+    import polars as pl
+
+    frame = pl.LazyFrame([pl.Series(name, values) for name, values in results.items()])
+    frame = frame.with_columns(pl.selectors.float().fill_nan(None))
+    if "cluster" in results:
+        frame = frame.with_columns(pl.when(pl.col("cluster") >= 0).then("cluster"))
+    if carried and table.cells:
+        cells = table.cells(carried).rename(dict(zip(carried, distinct(carried, results), strict=True)))
+        frame = pl.concat([cells if kind in (".csv", ".tsv") else _typed(cells), frame], how="horizontal")
+    with replacing(path) as draft, _as_os_errors(path):
+        if kind == ".parquet":
+            frame.sink_parquet(draft)
+        elif kind == ".xlsx":
+            whole = _flat(frame).collect()
+            _write_workbook(draft, {"Results": [whole.columns, *whole.iter_rows()]})
+        else:
+            _defused(_flat(frame)).sink_csv(draft, separator="," if kind == ".csv" else "\t")
+
+
+def write_sheets(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:
+    """Write a workbook. Each sheet is a list of rows, of which the first holds the names."""
+    with replacing(path) as draft:
+        _write_workbook(draft, sheets)
+
+
+@contextmanager
+def _as_os_errors(path: Path) -> Iterator[None]:
+    import polars as pl
+
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(0, str(error).splitlines()[0], str(path)) from error
+
+
+def _typed(cells: pl.LazyFrame) -> pl.LazyFrame:
+    """Text that is plainly numbers as numbers. Leading zeros and long IDs keep a column text."""
+    import polars as pl
+
+    text = pl.selectors.string()
+    if not cells.select(text).collect_schema():
+        return cells
+    plain, whole = (
+        cells.select(text.str.contains(pattern).all() & text.str.contains(r"\d").any()).collect().row(0, named=True)
+        for pattern in (_PLAIN_NUMBER, r"^(?:-?\d*|NA)$")
+    )
+    types = {name: pl.Int64 if whole[name] else pl.Float64 for name in plain if plain[name]}
+    return cells.cast(types, strict=False)  # type: ignore[arg-type]
+
+
+def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Everything but numbers as text, for the formats that have no lists, dates or categories."""
+    import polars as pl
+
+    def as_text(name: str, kind: pl.DataType) -> pl.Expr:
+        if kind.is_nested() or kind == pl.Binary or kind == pl.Duration:
+            return pl.col(name).map_batches(
+                lambda cells: pl.Series([cell and str(cell) for cell in cells.to_list()], dtype=pl.String, strict=False),
+                pl.String,
+                is_elementwise=True,
+            )
+        return pl.col(name).cast(pl.String)
+
+    others = frame.select(~pl.selectors.numeric() & ~pl.selectors.string()).collect_schema()
+    return frame.with_columns(as_text(name, kind) for name, kind in others.items())
+
+
+def _defused(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """With an apostrophe before each text that a spreadsheet would run as a formula."""
+    import polars as pl
+
+    def defuse(text: pl.Expr) -> pl.Expr:
+        runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+        return pl.when(~runs).then(text).otherwise("'" + text)
+
+    names = frame.collect_schema().names()
+    headers = pl.DataFrame({"name": names}).select(defuse(pl.col("name"))).to_series()
+    frame = frame.with_columns(defuse(pl.selectors.string().as_expr().replace("", None)))
+    return frame.rename(dict(zip(names, distinct(headers), strict=True)))
+
+
+def _write_workbook(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    book = Workbook(path, {"constant_memory": True})
+    bold = book.add_format({"bold": True})
+    for title, rows in sheets.items():
+        sheet = book.add_worksheet(title)
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(rows[0]) - 1, 16)
+        for row, cells in enumerate(rows):
+            for column, cell in enumerate(cells):
+                # Not `write`, which makes formulas and links of text. Excel keeps only 15 digits.
+                if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
+                    sheet.write_string(row, column, str(cell), None if row else bold)
+                elif cell is not None and math.isfinite(cell):
+                    sheet.write_number(row, column, float(cell))
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from error

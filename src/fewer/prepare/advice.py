@@ -1,0 +1,112 @@
+"""Signs that a table needs other preparation than it was given, each with the option that mends it."""
+
+import shlex
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.io import roles
+from fewer.io.blocks import spaced_rows
+from fewer.io.names import listed
+from fewer.prepare.fit import Prepared
+from fewer.prepare.steps import Log
+
+SAMPLE_ROWS = 5000
+HEAVY_SKEW = 2.0
+FEW_CODES = 12
+SENTINELS = (-9999, -999, -99, 999, 9999, 99999, 999999)
+TRACKS_TOTALS = 0.9
+
+
+def about_columns(prepared: Prepared) -> list[str]:
+    table = prepared.table
+    if table.is_array:
+        return []
+    sample = np.asarray(spaced_rows(table.X, SAMPLE_ROWS))
+    if table.one_measurement:
+        if table.label is None and table.columns[0] == "0" and _is_label(sample):
+            return ["Column 0 looks like a label, not a measurement. If it is one, pass --label 0."]
+        return []
+    logged = [step.units > 0 for step in prepared.applied if isinstance(step, Log)]
+    skewed, coded, marked = [], [], []
+    for position, name in enumerate(table.columns[: len(table.columns) - len(table.categories)]):
+        values = sample[:, position].astype(np.float64)
+        values = values[np.isfinite(values)]
+        levels = np.unique(values)
+        if len(levels) < 3:
+            continue
+        if (sentinel := _sentinel(levels)) is not None:
+            marked.append(f"{name} holds {sentinel}, far from its other values. If that means a blank, pass --na={sentinel}.")
+        elif _may_be_codes(levels, len(values)):
+            coded.append(name)
+        elif not (logged and logged[0][position]) and _is_skewed(values):
+            skewed.append(name)
+    if skewed:
+        marked.append(
+            f"Heavily skewed, so that a few large values dominate: {listed(skewed)}."
+            f" To mend that, pass --log {_argument(skewed)}"
+        )
+    if coded:
+        marked.append(
+            f"Used as quantities, though they may be codes: {listed(coded)}."
+            f" If they are codes, --ignore them or pass --categorical {_argument(coded)}"
+        )
+    if table.ignored and (codes := [name for name, reason in table.ignored.items() if reason == roles.CODES]):
+        marked.append(f"To bring codes into the analysis, pass --categorical {_argument(codes)}")
+    return marked
+
+
+def about_totals(prepared: Prepared, first_scores: Array) -> list[str]:
+    """Says so where the first component of a table of counts is only each row's total."""
+    table = prepared.table
+    counts_alike = table.one_measurement or not prepared.scaled
+    if prepared.recipe.normalize or not counts_alike or len(table.columns) < 10 or not isinstance(table.X, np.ndarray):
+        return []
+    usable = np.arange(table.n_rows) if prepared.blanks.usable is None else np.flatnonzero(prepared.blanks.usable)
+    step = max(len(usable) // 1000, 1)
+    sample, scores = table.X[usable[::step]], first_scores[::step]
+    totals = np.nansum(sample, axis=1, dtype=np.float64)
+    if len(totals) < 4 or (sample < 0).any() or totals.std() <= 0.01 * totals.mean() or not np.ptp(scores):
+        return []
+    r = max(abs(np.corrcoef(scores, form)[0, 1]) for form in (totals, np.log1p(totals)))
+    if r < TRACKS_TOTALS:
+        return []
+    return [
+        f"PC1 merely tracks the row totals (r = {r:.2f}), such as sequencing depth."
+        " To compare the rows' make-up, pass --normalize total"
+    ]
+
+
+def _argument(names: list[str]) -> str:
+    return shlex.quote(",".join(names))
+
+
+def _is_label(sample: Array) -> bool:
+    first, rest = sample[:, 0], sample[:, 1:]
+    levels = np.unique(first)
+    if not 2 <= len(levels) <= min(100, len(first) / 3) or (levels % 1).any() or levels[-1] > 100:
+        return False
+    return bool(np.nanmax(rest) > 2 * levels[-1] or (rest % 1).any())
+
+
+def _sentinel(levels: Array) -> int | None:
+    for end, others in (levels[0], levels[1:]), (levels[-1], levels[:-1]):
+        if end in SENTINELS and np.abs(others - end).min() > 2 * np.ptp(others):
+            return int(end)
+    return None
+
+
+def _may_be_codes(levels: Array, count: int) -> bool:
+    """Whole numbers that repeat a great deal: a short run such as 1 to 5, or ones like postcodes."""
+    if (levels % 1).any() or levels[0] < 0 or levels[-1] > 1e15 or count < 4 * len(levels):
+        return False
+    if len(levels) <= FEW_CODES and levels[0] == 1 and levels[-1] == len(levels):
+        return True
+    same_length = levels[0] >= 100 and len(str(int(levels[0]))) >= len(str(int(levels[-1]))) - (levels[0] >= 1000)
+    scattered = np.ptp(levels) > 5 * len(levels) or levels[0] >= 10_000
+    return bool(same_length and scattered and np.gcd.reduce(levels.astype(np.int64)) == 1)
+
+
+def _is_skewed(values: Array) -> bool:
+    deviations = (values - values.mean()) / values.std()
+    return bool((values < 0).mean() < 0.05 and (deviations**3).mean() > HEAVY_SKEW)
