@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fewer.estimators.pca import choose_components as choose_components
     from fewer.io.read import read as read
     from fewer.kernels.pool import threads as threads
+    from fewer.models.file import load as load
+    from fewer.models.file import save as save
 
 __version__ = "0.1.0"
 
@@ -24,7 +26,9 @@ _HOMES = {
     "choose_components": "fewer.estimators.pca",
     "choose_k": "fewer.estimators.kmeans",
     "quantize": "fewer.colors.quantize",
+    "load": "fewer.models.file",
     "read": "fewer.io.read",
+    "save": "fewer.models.file",
     "shared_palette": "fewer.colors.quantize",
     "threads": "fewer.kernels.pool",
 }

@@ -1,6 +1,7 @@
 """The file argument and the options that say how to read it, for every command that takes a table."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
@@ -9,7 +10,10 @@ import click
 from fewer.cli import terminal
 from fewer.io.names import listed
 from fewer.io.table import Table
+from fewer.limits import memory_bytes
 
+Command = Callable[..., None]
+DEFAULT_MEMORY = 2 * 10**9
 _OPTIONS = {
     "label": click.option("--label", metavar="COLUMN", help="The column that holds each row's known group."),
     "columns": click.option("--columns", multiple=True, metavar="A,B,C:F", help="Use only these columns."),
@@ -24,23 +28,41 @@ _OPTIONS = {
 }
 
 
-def options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the reading options, and pass them as one dictionary, `reading`, for `fewer.read(**reading)`."""
+def grouped(command: Command, name: str, members: Mapping[str, Any], build: Callable[..., Any]) -> Command:
+    """Add the options in `members`, and pass the command `build(**their values)` as the one argument `name`."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
-        reading = {name: given.pop(name) for name in _OPTIONS}
-        command(reading=reading | {"columns": reading["columns"] or None}, **given)
+        group = build(**{member: given.pop(member) for member in members})
+        command(**{name: group}, **given)
 
-    for option in reversed(_OPTIONS.values()):
+    for option in reversed(list(members.values())):
         option(gathered)
     return gathered
+
+
+def options(command: Command) -> Command:
+    """Add the reading options, and pass them as one dictionary, `reading`, for `fewer.read(**reading)`."""
+    return grouped(command, "reading", _OPTIONS, lambda columns, **rest: {"columns": columns or None, **rest})
+
+
+def _bytes(context: click.Context, option: click.Parameter, text: str | None) -> int:
+    if text is None:
+        return min(memory_bytes() // 2, DEFAULT_MEMORY)
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt])i?b?", text.lower())):
+        raise click.BadParameter("give a size with its unit, such as 500MB or 4GB.")
+    return int(float(match[1]) * 1000 ** " kmgt".index(match[2]))
+
+
+memory = click.option(
+    "--memory", callback=_bytes, metavar="SIZE", help="Work from disk on data that needs more. Default: 2GB."
+)
 
 
 def print_reading(table: Table) -> None:
     """Say what was read, and what was left out and why."""
     shape = f"{table.n_rows:,} rows and {len(table.columns):,} columns"
-    terminal.say(f"{table.source}: {shape}. Each row is {table.row_is}.")
+    terminal.say(f"{table.source}: {shape}. Each sample is {table.row_is}.")
     for note in table.notes:
         terminal.say(note, 2)
     if not table.is_array and not table.one_measurement:

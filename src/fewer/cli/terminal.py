@@ -16,7 +16,6 @@ from rich.cells import cell_len, set_cell_size
 from fewer.progress import listening
 
 WIDTH = 100
-WIDEST_CELL = 60
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -55,9 +54,11 @@ def size(count: float) -> str:
     return f"{count:.0f} {unit}" if count >= 100 or unit == "bytes" else f"{count:.1f} {unit}"
 
 
-def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:
+def table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,), widest: int = 60
+) -> None:
     """Print aligned columns. Those in `left` are set to the left; floats go through `number`."""
-    grid = [[_cell(value) for value in row] for row in [headers, *rows]]
+    grid = [[_cell(value, widest) for value in row] for row in [headers, *rows]]
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
     for position, row in enumerate(grid):
         gaps = [" " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)]
@@ -69,13 +70,13 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequen
         )
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, widest: int) -> str:
     if isinstance(value, float | np.floating):
         return number(float(value))
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     text = safe(value)
-    return text if cell_len(text) <= WIDEST_CELL else set_cell_size(text, WIDEST_CELL - 3) + "..."
+    return text if cell_len(text) <= widest else set_cell_size(text, widest - 3) + "..."
 
 
 def _plain(value: Any) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.names import Names, listed
+from fewer.io.reasons import REFUSED
 from fewer.io.request import Request
 from fewer.io.table import Table
 
@@ -95,7 +96,7 @@ def array_table(arrays: Mapping[str, Any], request: Request, source: str) -> Tab
     if request.categorical:
         raise InputError("An array holds no categories. Leave out --categorical.")
     refused = set(names.find_all(request.ignore))
-    ignored = {names.names[position]: "named in --ignore" for position in sorted(refused)}
+    ignored = {names.names[position]: REFUSED for position in sorted(refused)}
     if label is None and request.label is not None:
         position = names.find(request.label)
         column = X[:, [position]]

@@ -1,6 +1,7 @@
 """Rows that are read a block at a time, as often as needed, and never held all at once."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -13,6 +14,7 @@ from fewer.arrays import Array
 from fewer.kernels import pool
 
 BLOCK_BYTES = 32 << 20
+CELLS_IN_CACHE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +69,33 @@ def block_rows(n_columns: int, dtype: DTypeLike) -> int:
     return max(BLOCK_BYTES // (n_columns * max(np.dtype(dtype).itemsize, 4)), 1)
 
 
-def each_block(X: Any, job: Callable[[Any, slice], Any], cells: int = 1 << 18) -> list[Any]:
-    """Call `job(block, its rows)` over an array, a sparse matrix or `Blocks`, on all threads, in order."""
+def fits(shape: tuple[int, int], dtype: DTypeLike, memory: int | None) -> bool:
+    """Whether rows can be worked on within `memory` bytes, with room for a prepared copy and for results."""
+    return memory is None or shape[0] * (shape[1] * (np.dtype(dtype).itemsize + 8) + 64) <= memory
+
+
+def _pieces(X: Any, job: Callable[[Any, slice], Any], least_rows: int) -> tuple[Callable[[int], Any], range]:
     if isinstance(X, Blocks):
         spans = X.spans
-        with pool.serial_blas:
-            return pool.run(lambda index: job(X.read(index), spans[index]), range(len(X)))
-    if not isinstance(X, np.ndarray) or X.size <= cells:
-        return [job(X, slice(0, X.shape[0]))]
+        return lambda index: job(X.read(index), spans[index]), range(len(X))
+    if not isinstance(X, np.ndarray):
+        return lambda index: job(X, slice(0, X.shape[0])), range(1)
+    spans = pool.spans(len(X), max(CELLS_IN_CACHE // X.shape[1], least_rows))
+    return lambda index: job(X[spans[index]], spans[index]), range(len(spans))
+
+
+def each_block(X: Any, job: Callable[[Any, slice], Any]) -> list[Any]:
+    """Call `job(block, its rows)` over an array, a sparse matrix or `Blocks`, on all threads, in order."""
+    piece, indices = _pieces(X, job, 16)
+    with pool.serial_blas if len(indices) > 1 else nullcontext():
+        return pool.run(piece, indices)
+
+
+def sum_blocks(X: Any, job: Callable[[Any, slice], Array], result_rows: int) -> Array:
+    """The sum of what `each_block` would give, where each result has `result_rows` rows of X's width."""
+    piece, indices = _pieces(X, job, 8 * result_rows)
     with pool.serial_blas:
-        return pool.run(lambda span: job(X[span], span), pool.spans(len(X), max(cells // X.shape[1], 16)))
+        return pool.fold(piece, indices, 8 * result_rows * X.shape[1])
 
 
 def spaced_rows(X: Any, count: int) -> Any:

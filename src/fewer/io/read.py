@@ -84,7 +84,20 @@ def read(
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     blanks = [na] if isinstance(na, str) else [str(word) for word in na]
-    request = Request(label, columns, ignore, categorical, sheet, transpose, header, separator, decimal, encoding, blanks, memory)
+    request = Request(
+        label,
+        columns,
+        ignore,
+        categorical,
+        sheet,
+        transpose,
+        header,
+        separator,
+        decimal,
+        encoding,
+        blanks,
+        memory,
+    )
     name = "standard input" if str(path) == "-" else str(path)
     announce(f"Reading {name}")
     try:

@@ -7,9 +7,8 @@ import polars as pl
 
 from fewer.io.column import Column
 from fewer.io.header import is_unnamed
+from fewer.io.reasons import CODES, COUNTER, DATES, EMPTY, IDS, LEADING_ZEROS, TEXT, TRUTH
 
-TEXT, IDS, COUNTER, DATES, EMPTY = "text", "IDs", "a row counter", "dates or times", "empty"
-CODES = "codes, not quantities"
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "rowid", "userid", "customerid", "번호"}
 _CODE_WORDS = {
     "zip",
@@ -63,7 +62,7 @@ def _kind_of_text(column: Column) -> str:
     if kind.is_temporal():
         return DATES
     if kind == pl.Boolean:
-        return "true or false"
+        return TRUTH
     if kind.is_nested() or kind == pl.Binary:
         return "lists or other structures"
     sample = column.cells.head(SAMPLE_ROWS).cast(pl.String).replace("", None).drop_nulls()
@@ -116,7 +115,7 @@ def spelt_as_code(column: Column) -> str | None:
     ).any():
         return None
     if column.cells.str.contains(r"""^\s*(?:'|=")?0\d{2,}"?\s*$""").any():
-        return "codes with leading zeros"
+        return LEADING_ZEROS
     return IDS if column.cells.str.contains(r"^\s*\d{16,}\s*$").sum() > column.counts[0] / 2 else None
 
 

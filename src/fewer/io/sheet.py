@@ -22,6 +22,8 @@ class Sheet:
     """The decimal marks seen in columns that are numbers already."""
     retype: Callable[[], pl.LazyFrame] | None = None
     """Gives every column as it was typed, where `cells` has parsed some of them."""
+    all_data: bool = False
+    """Whether every row is data, as in a format that people do not type titles and totals into."""
 
 
 def cut(cells: pl.Series, count: int) -> list[pl.Series]:

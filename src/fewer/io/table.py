@@ -83,6 +83,12 @@ class Table:
 
         return as_variable(self._cells_of(column))
 
+    def count_distinct(self, column: str | int) -> int:
+        """How many different cells a column has, roughly if there are very many."""
+        cells = self._cells_of(column)
+        at_first = cells.head(10_000).n_unique()
+        return at_first if at_first > 1000 else cells.n_unique()
+
     def _cells_of(self, column: str | int) -> pl.Series:
         assert self.cells is not None
         return self.cells([self.file_columns[find_column(self.file_columns, column)]]).collect().to_series()

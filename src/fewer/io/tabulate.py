@@ -9,13 +9,14 @@ import polars as pl
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io import roles
+from fewer.io.categories import as_categories
 from fewer.io.column import Column, read_columns
 from fewer.io.header import column_names, is_unnamed
 from fewer.io.names import Names, listed
+from fewer.io.reasons import EMPTY, NOT_ASKED, REFUSED
 from fewer.io.records import find_non_data
 from fewer.io.request import Request
 from fewer.io.sheet import Sheet, cut
-from fewer.io.categories import as_categories
 from fewer.io.table import Table
 from fewer.io.values import Numbers, as_variable, side_by_side
 from fewer.kernels import pool
@@ -29,7 +30,9 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
     columns, rows, notes = _data_rows(sheet, request)
     names = Names(sheet.names)
     label = None if request.label is None else columns[names.find(request.label)]
-    coded = {sheet.names[position]: _coded(columns[position]) for position in names.find_all(request.categorical)}
+    coded = {
+        sheet.names[position]: _coded(columns[position]) for position in names.find_all(request.categorical)
+    }
     if label and label.name in coded:
         raise InputError(f"{label.name!r} cannot be both the --label and --categorical. Choose one.")
     set_aside = [*coded, *([label.name] if label else [])]
@@ -62,7 +65,10 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
     numbers = Numbers(sheet, used, request.decimal, table.place)
     if len(columns[0].cells) > 100_000:
         pool.run(lambda column: column.values, used)
-    X = side_by_side([numbers.of(column) for column in used] + [codes for codes, _ in coded.values()])
+    X = side_by_side(
+        [numbers.of(column) for column in used] + [codes for codes, _ in coded.values()],
+        len(columns[0].cells),
+    )
     return replace(table, X=X, y=as_variable(label.cells) if label else None, notes=notes + numbers.notes)
 
 
@@ -73,6 +79,8 @@ def _data_rows(
     if not sheet.cells or not len(sheet.cells[0]):
         raise InputError("The file has no rows of data.")
     columns = read_columns(sheet, request.na)
+    if sheet.all_data:
+        return columns, None, list(sheet.notes)
     is_data, others = find_non_data(columns, keep_words=keep_words)
     if not is_data.any():
         raise InputError("The file has no rows of data.")
@@ -105,15 +113,15 @@ def _choose(
         reason = (
             None if request.transpose and column.is_numeric else roles.why_not_a_quantity(column, position)
         )
-        if reason == roles.EMPTY and (is_unnamed(column.name) or column.name == str(position)):
+        if reason == EMPTY and (is_unnamed(column.name) or column.name == str(position)):
             continue  # a margin, or what follows a separator at the end of each line
         if position in refused:
-            ignored[column.name] = reason or "named in --ignore"
+            ignored[column.name] = reason or REFUSED
         elif reason or asked is not None:
-            ignored[column.name] = reason or "not named in --columns"
+            ignored[column.name] = reason or NOT_ASKED
         else:
             chosen.add(position)
-    if not chosen and not request.categorical:
+    if not chosen and not request.categorical and positions != []:
         reasons = listed([f"{name!r} ({reason})" for name, reason in ignored.items()], 5)
         raise InputError(
             f"No column of numbers is left. Left out: {reasons or 'none'}."
@@ -126,7 +134,8 @@ def _coded(column: Column) -> tuple[Array, list[str]]:
     codes, levels = as_categories(as_variable(column.cells))
     if not 0 < len(levels) <= MOST_CATEGORIES:
         raise InputError(
-            f"Column {column.name!r} has {len(levels):,} categories, and --categorical takes 1 to {MOST_CATEGORIES:,}."
+            f"Column {column.name!r} has {len(levels):,} categories, and --categorical"
+            f" takes 1 to {MOST_CATEGORIES:,}."
         )
     return np.where(codes < 0, np.nan, codes), levels
 
@@ -142,7 +151,7 @@ def _transposed(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:
         column.name: roles.why_not_a_quantity(column, position) for position, column in enumerate(columns)
     }
     reasons = {name: reason for name, reason in reasons.items() if reason}
-    heading = next((c for c in columns if reasons.get(c.name, roles.EMPTY) != roles.EMPTY), None)
+    heading = next((c for c in columns if reasons.get(c.name, EMPTY) != EMPTY), None)
     samples = [c for position, c in enumerate(columns) if c.name not in reasons and position not in refused]
     if not samples:
         raise InputError("No column of numbers is left to transpose.")

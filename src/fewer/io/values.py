@@ -8,8 +8,8 @@ import polars as pl
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.column import Column, read_columns
-from fewer.io.roles import spelt_as_code
 from fewer.io.names import listed
+from fewer.io.roles import spelt_as_code
 from fewer.io.sheet import Sheet
 from fewer.io.spelling import Readings, tidy_text, units_of
 from fewer.kernels import pool
@@ -109,11 +109,13 @@ def as_variable(cells: pl.Series) -> Array:
     return values.astype(np.int64) if whole else values
 
 
-def side_by_side(columns: list[Array]) -> Array:
+def side_by_side(columns: list[Array], height: int) -> Array:
     """The columns as one row-major array: of bytes or float32 if all of them are, and else of float64."""
+    if not columns:
+        return np.empty((height, 0))
     kinds = {column.dtype for column in columns}
     narrow = kinds == {np.dtype(np.uint8)} or kinds <= {np.dtype(np.float16), np.dtype(np.float32)}
-    X = np.empty((len(columns[0]), len(columns)), np.result_type(*kinds) if narrow else np.float64)
+    X = np.empty((height, len(columns)), np.result_type(*kinds) if narrow else np.float64)
 
     def copy(span: slice) -> None:
         X[span] = np.array([column[span] for column in columns], X.dtype).T

@@ -30,7 +30,9 @@ _PLAIN_NUMBER = r"^(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?|NA|NaN|)$
 def check_format(path: Path, n_rows: int = 0, n_columns: int = 0) -> None:
     """Refuse an extension that cannot be written, or that cannot hold a table of this size."""
     if path.suffix.lower() not in EXTENSIONS:
-        raise InputError(f"Cannot tell how to write {path}. End its name with one of {', '.join(EXTENSIONS)}.")
+        raise InputError(
+            f"Cannot tell how to write {path}. End its name with one of {', '.join(EXTENSIONS)}."
+        )
     if path.suffix.lower() == ".xlsx" and (n_rows > EXCEL_ROWS or n_columns > EXCEL_COLUMNS):
         raise InputError(
             f"An Excel sheet holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns, and {path} needs"
@@ -38,10 +40,12 @@ def check_format(path: Path, n_rows: int = 0, n_columns: int = 0) -> None:
         )
 
 
-def write_rows(path: Path, table: Table, carried: Sequence[str], results: Mapping[str, Array], array: Array) -> None:
+def write_rows(
+    path: Path, table: Table, carried: Sequence[str], results: Mapping[str, Array], array: Array
+) -> None:
     """Write a row for each of the table's: its `carried` columns as they were typed, then the results.
 
-    NaN in the results, and -1 among clusters, become blanks. A .npy file takes `array` alone.
+    NaN in the results, and -1 among their whole numbers, become blanks. A .npy file takes `array` alone.
     """
     announce(f"Writing {path}")
     check_format(path, table.n_rows, len(carried) + len(results))
@@ -54,8 +58,8 @@ def write_rows(path: Path, table: Table, carried: Sequence[str], results: Mappin
 
     frame = pl.LazyFrame([pl.Series(name, values) for name, values in results.items()])
     frame = frame.with_columns(pl.selectors.float().fill_nan(None))
-    if "cluster" in results:
-        frame = frame.with_columns(pl.when(pl.col("cluster") >= 0).then("cluster"))
+    whole_numbers = pl.selectors.signed_integer().as_expr()
+    frame = frame.with_columns(whole_numbers.replace(-1, None))
     if carried and table.cells:
         cells = table.cells(carried).rename(dict(zip(carried, distinct(carried, results), strict=True)))
         frame = pl.concat([cells if kind in (".csv", ".tsv") else _typed(cells), frame], how="horizontal")
@@ -93,7 +97,9 @@ def _typed(cells: pl.LazyFrame) -> pl.LazyFrame:
     if not cells.select(text).collect_schema():
         return cells
     plain, whole = (
-        cells.select(text.str.contains(pattern).all() & text.str.contains(r"\d").any()).collect().row(0, named=True)
+        cells.select(text.str.contains(pattern).all() & text.str.contains(r"\d").any())
+        .collect()
+        .row(0, named=True)
         for pattern in (_PLAIN_NUMBER, r"^(?:-?\d*|NA)$")
     )
     types = {name: pl.Int64 if whole[name] else pl.Float64 for name in plain if plain[name]}
@@ -107,7 +113,9 @@ def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
     def as_text(name: str, kind: pl.DataType) -> pl.Expr:
         if kind.is_nested() or kind == pl.Binary or kind == pl.Duration:
             return pl.col(name).map_batches(
-                lambda cells: pl.Series([cell and str(cell) for cell in cells.to_list()], dtype=pl.String, strict=False),
+                lambda cells: pl.Series(
+                    [cell and str(cell) for cell in cells.to_list()], dtype=pl.String, strict=False
+                ),
                 pl.String,
                 is_elementwise=True,
             )

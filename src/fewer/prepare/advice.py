@@ -5,9 +5,10 @@ import shlex
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.io import roles
+from fewer.io import reasons
 from fewer.io.blocks import spaced_rows
 from fewer.io.names import listed
+from fewer.pca.result import PCAResult
 from fewer.prepare.fit import Prepared
 from fewer.prepare.steps import Log
 
@@ -36,7 +37,10 @@ def about_columns(prepared: Prepared) -> list[str]:
         if len(levels) < 3:
             continue
         if (sentinel := _sentinel(levels)) is not None:
-            marked.append(f"{name} holds {sentinel}, far from its other values. If that means a blank, pass --na={sentinel}.")
+            marked.append(
+                f"{name} holds {sentinel}, far from its other values."
+                f" If that means a blank, pass --na={sentinel}."
+            )
         elif _may_be_codes(levels, len(values)):
             coded.append(name)
         elif not (logged and logged[0][position]) and _is_skewed(values):
@@ -51,20 +55,27 @@ def about_columns(prepared: Prepared) -> list[str]:
             f"Used as quantities, though they may be codes: {listed(coded)}."
             f" If they are codes, --ignore them or pass --categorical {_argument(coded)}"
         )
-    if table.ignored and (codes := [name for name, reason in table.ignored.items() if reason == roles.CODES]):
+    if table.ignored and (
+        codes := [name for name, reason in table.ignored.items() if reason == reasons.CODES]
+    ):
         marked.append(f"To bring codes into the analysis, pass --categorical {_argument(codes)}")
     return marked
 
 
-def about_totals(prepared: Prepared, first_scores: Array) -> list[str]:
+def about_totals(prepared: Prepared, pca: PCAResult) -> list[str]:
     """Says so where the first component of a table of counts is only each row's total."""
     table = prepared.table
     counts_alike = table.one_measurement or not prepared.scaled
-    if prepared.recipe.normalize or not counts_alike or len(table.columns) < 10 or not isinstance(table.X, np.ndarray):
+    if prepared.recipe.normalize or not counts_alike or len(table.columns) < 10:
         return []
-    usable = np.arange(table.n_rows) if prepared.blanks.usable is None else np.flatnonzero(prepared.blanks.usable)
-    step = max(len(usable) // 1000, 1)
-    sample, scores = table.X[usable[::step]], first_scores[::step]
+    if not isinstance(table.X, np.ndarray):
+        return []
+    usable = np.arange(table.n_rows)[
+        slice(None) if prepared.blanks.usable is None else prepared.blanks.usable
+    ]
+    step = max(len(usable) // 300, 1)
+    sample, first_axis = table.X[usable[::step]], pca.components[0] / (1 if pca.scale is None else pca.scale)
+    scores = prepared.X[::step] @ first_axis
     totals = np.nansum(sample, axis=1, dtype=np.float64)
     if len(totals) < 4 or (sample < 0).any() or totals.std() <= 0.01 * totals.mean() or not np.ptp(scores):
         return []
@@ -102,7 +113,9 @@ def _may_be_codes(levels: Array, count: int) -> bool:
         return False
     if len(levels) <= FEW_CODES and levels[0] == 1 and levels[-1] == len(levels):
         return True
-    same_length = levels[0] >= 100 and len(str(int(levels[0]))) >= len(str(int(levels[-1]))) - (levels[0] >= 1000)
+    same_length = levels[0] >= 100 and len(str(int(levels[0]))) >= len(str(int(levels[-1]))) - (
+        levels[0] >= 1000
+    )
     scattered = np.ptp(levels) > 5 * len(levels) or levels[0] >= 10_000
     return bool(same_length and scattered and np.gcd.reduce(levels.astype(np.int64)) == 1)
 

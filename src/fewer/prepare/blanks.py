@@ -39,7 +39,11 @@ def find_blanks(table: Table, policy: str) -> Blanks:
             return None
         blank = np.isnan(block)
         for row, column in np.argwhere(~np.isfinite(block) if policy == "error" else np.isinf(block))[:1]:
-            found = "a blank. Fill it, or choose another --missing" if blank[row, column] else "infinity. Correct it"
+            found = (
+                "a blank. Fill it, or choose another --missing"
+                if blank[row, column]
+                else "infinity. Correct it"
+            )
             place = f"column {table.columns[column]!r} on {table.place(span.start + row)}"
             raise InputError(f"{table.source}: {place} holds {found}.")
         by_row = blank.sum(axis=1)

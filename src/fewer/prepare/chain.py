@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.io.blocks import Blocks, each_block
+from fewer.io.blocks import Blocks, each_block, fits
+from fewer.io.scratch import scratch_array, spilled
 
 
 def through(functions: Sequence[Callable[[Any], Any]], X: Any) -> Any:
@@ -35,10 +36,37 @@ def rows_where(X: Any, keep: Array | None) -> Any:
     return X.where(keep) if isinstance(X, Blocks) else X[keep]
 
 
-def spread(values: Array, keep: Array | None, gap: Any) -> Array:
-    """The values in the places where `keep` is true, with `gap` in the others."""
+def spread(values: Array, keep: Array | None) -> Array:
+    """The values in the places where `keep` is true, with NaN, -1 or "" in the others."""
     if keep is None:
         return values
-    whole = np.full((len(keep), *values.shape[1:]), gap, values.dtype)
-    whole[keep] = values
+    whole = scratch_array((len(keep), *values.shape[1:]), values.dtype)
+    whole[keep], whole[~keep] = values, {"f": np.nan, "i": -1}.get(values.dtype.kind, "")
+    return whole
+
+
+def per_row(X: Any, function: Callable[[Any], Sequence[Array]]) -> Sequence[Array]:
+    """The arrays, with an entry for each row, that `function` makes. For `Blocks` they may lie on disk."""
+    if not isinstance(X, Blocks):
+        return function(X)
+    examples = function(np.zeros((1, X.n_columns), X.dtype))
+    results = [scratch_array((X.n_rows, *example.shape[1:]), example.dtype) for example in examples]
+
+    def fill(block: Array, span: slice) -> None:
+        for result, part in zip(results, function(block), strict=True):
+            result[span] = part
+
+    each_block(X, fill)
+    return results
+
+
+def settled(X: Any, function: Callable[[Any], Array], memory: int | None) -> Any:
+    """What `function` makes of the rows, computed once: in memory if it fits there, and else on disk."""
+    if not isinstance(X, Blocks):
+        return function(X)
+    result = mapped(X, [function])
+    if memory is not None and not fits(result.shape, result.dtype, memory):
+        return spilled(result)
+    whole = np.empty(result.shape, result.dtype)
+    each_block(result, lambda block, span: np.copyto(whole[span], block))
     return whole

@@ -135,7 +135,9 @@ def _fit_normalize(prepared: Prepared, by: str) -> Normalize:
         return Normalize(by, 1.0, count)
     summary = summarize(prepared.X)
     if negative := [name for name, least in zip(prepared.columns, summary.least, strict=True) if least < 0]:
-        raise InputError(f"--normalize total is for counts, but these columns go below zero: {listed(negative)}.")
+        raise InputError(
+            f"--normalize total is for counts, but these columns go below zero: {listed(negative)}."
+        )
     total = float(summary.sums[:count].sum()) / prepared.X.shape[0] or 1.0
     prepared.notes.append(f"Each row was scaled to the mean row total, {total:,.6g}.")
     return Normalize(by, total, count)
@@ -155,7 +157,11 @@ def _fit_log(prepared: Prepared, wanted: Sequence[str]) -> Log:
         greatest, least = np.nanmax(greatest), least.min()
     units = np.zeros(len(names))
     units[taken] = np.where(greatest >= COUNT_LIKE, 1, np.minimum(least, 1))
-    formula = "log(1 + x)" if (units[taken] == 1).all() else "log(1 + x), with x in units of its least value if small,"
+    formula = (
+        "log(1 + x)"
+        if (units[taken] == 1).all()
+        else "log(1 + x), with x in units of its least value if small,"
+    )
     which = "every column" if taken[numeric].all() else listed(names[taken].tolist())
     prepared.notes.append(f"Took {formula} of {which}.")
     return Log(units)
@@ -172,7 +178,9 @@ def _fill_values(X: Any, prepared: Prepared) -> Array:
             values = np.nan_to_num(np.nanmedian(X, axis=0).astype(np.float64))
     else:
         values = summarize(X).means if prepared.blanks.by_column else as_rows(X).moments().mean.copy()
-    values[width - len(prepared.table.categories) :] = -1  # no category, which `Indicate` takes as the average
+    values[
+        width - len(prepared.table.categories) :
+    ] = -1  # no category, which `Indicate` takes as the average
     return values
 
 
@@ -201,7 +209,9 @@ def _fit_indicate(prepared: Prepared) -> Indicate:
     for codes, levels in zip(prepared.X[:, n_numeric:].T, categories.values(), strict=True):
         counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(levels))
         shares.append(counts / max(counts.sum(), 1))
-    prepared.notes.append(f"Categories, weighted as in factor analysis of mixed data: {listed(list(categories))}.")
+    prepared.notes.append(
+        f"Categories, weighted as in factor analysis of mixed data: {listed(list(categories))}."
+    )
     indicators = [f"{name}={level}" for name, levels in categories.items() for level in levels]
     prepared.columns = prepared.columns[:n_numeric] + indicators
     return Indicate(tuple(shares), prepared.X.shape[0])

@@ -165,6 +165,7 @@ class Indicate:
         ends = X.shape[1] - np.cumsum([len(shares) for shares in self.shares[::-1]])[::-1]
         numbers, *parts = np.split(X, ends, axis=1)
         likeliest = [
-            np.argmax(part * np.sqrt(shares) + shares, axis=1) for part, shares in zip(parts, self.shares, strict=True)
+            np.argmax(part * np.sqrt(shares) + shares, axis=1)
+            for part, shares in zip(parts, self.shares, strict=True)
         ]
         return np.column_stack([numbers, *likeliest])

@@ -1,0 +1,1 @@
+"""What the table commands find: from a table and options to results in the file's own terms."""

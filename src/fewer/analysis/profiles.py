@@ -1,0 +1,88 @@
+"""Clusters in the file's own columns and units."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.io.blocks import spaced_rows, sum_blocks
+from fewer.io.categories import as_categories
+from fewer.prepare.chain import rows_where
+from fewer.prepare.fit import Prepared
+from fewer.progress import announce
+
+SPREAD_CELLS = 1 << 21
+FEW_CLUSTERS = 64
+
+
+@dataclass(frozen=True)
+class Profiles:
+    columns: list[str]
+    """The table's columns of numbers."""
+    centers: Array
+    """Clusters × columns: the mean of each cluster's rows, with blanks as they were filled."""
+    overall: Array
+    """The same for all rows."""
+    contrasts: Array
+    """Clusters × columns: how many standard deviations each centre lies from `overall`."""
+
+    def marks(self, cluster: int, most: int = 3) -> list[int]:
+        """The columns that most set a cluster apart."""
+        strength = np.abs(self.contrasts[cluster])
+        order = np.argsort(-strength, kind="stable")[:most]
+        return order[strength[order] > strength.max(initial=0) / 3].tolist()
+
+
+@dataclass(frozen=True)
+class CrossTable:
+    categories: list[str]
+    counts: Array
+    """Clusters × categories."""
+    codes: Array
+    """Each row's category, or -1 for a blank."""
+
+
+def cross_table(labels: Array, n_clusters: int, variable: Array) -> CrossTable:
+    codes, categories = as_categories(variable)
+    pairs = (labels.astype(np.int64) * len(categories) + codes)[codes >= 0]
+    counts = np.bincount(pairs, minlength=n_clusters * len(categories))
+    return CrossTable(categories, counts.reshape(n_clusters, len(categories)), codes)
+
+
+def profile(prepared: Prepared, labels: Array, n_clusters: int) -> Profiles:
+    announce("Describing the clusters")
+    table = prepared.table
+    X, width = rows_where(table.X, prepared.blanks.usable), len(table.columns) - len(table.categories)
+    stand_ins = prepared.stand_ins() if prepared.blanks.by_column else None
+
+    def filled(block: Any) -> Any:
+        return block if stand_ins is None else np.where(np.isnan(block), stand_ins, block)
+
+    sums = sum_blocks(X, lambda block, span: _sums(filled(block), labels[span], n_clusters), n_clusters)[
+        :, :width
+    ]
+    sizes = np.bincount(labels, minlength=n_clusters)[:, None]
+    overall = sums.sum(axis=0) / len(labels)
+    centers = np.where(sizes > 0, sums / np.maximum(sizes, 1), overall)
+    sample = filled(spaced_rows(X, SPREAD_CELLS // X.shape[1] + 100))
+    sample = sample if isinstance(sample, np.ndarray) else sample.toarray()
+    within_sample = np.square(sample[:, :width] - overall).mean(axis=0)
+    # A sample can miss a small, far cluster, but the variance is never less than that between centres.
+    spread = np.sqrt(np.maximum(within_sample, (sizes * (centers - overall) ** 2).sum(axis=0) / len(labels)))
+    varies = spread > 1e-12 * np.abs(overall)
+    return Profiles(
+        table.columns[:width], centers, overall, (centers - overall) / np.where(varies, spread, np.inf)
+    )
+
+
+def _sums(block: Any, labels: Array, n_clusters: int) -> Array:
+    if isinstance(block, np.ndarray) and n_clusters <= FEW_CLUSTERS:
+        return (np.arange(n_clusters)[:, None] == labels).astype(np.float64) @ block.astype(
+            np.float64, copy=False
+        )
+    from scipy.sparse import csc_array
+
+    members = csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)), (n_clusters, len(labels)))
+    sums = members @ (block.astype(np.float64, copy=False))
+    return sums if isinstance(sums, np.ndarray) else sums.toarray()

@@ -1,0 +1,96 @@
+"""`fewer apply`."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from fewer.analysis import outputs
+from fewer.cli import options, preparing, terminal
+from fewer.cli import reading as reading_options
+from fewer.io.write import check_format
+from fewer.kmeans.result import KMeansResult
+from fewer.models.file import load
+from fewer.models.model import Model, Outcome
+from fewer.progress import announce
+
+FAR = 1.25  # times the training rows' distance from their centres, for a large batch
+
+
+@click.command("apply", short_help="Use a saved model on new data.")
+@click.argument("model_file", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("file")
+@click.option(
+    "-o", "--output", type=options.OUTPUT_FILE, help="Write the results: .csv .tsv .xlsx .parquet .npy"
+)
+@reading_options.options
+@reading_options.memory
+@options.force
+@options.as_json
+@options.threads
+def command(
+    model_file: Path,
+    file: str,
+    output: Path | None,
+    reading: dict[str, Any],
+    memory: int,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Give the rows of FILE the scores or clusters that MODEL, from --save, gives them.
+
+    Columns are matched by name, in any order. Blanks, scaling and the rest are treated as in the fit.
+    """
+    preparing.check_outputs([output], force=force)
+    _apply_to_table(load(model_file), file, output, reading | {"memory": memory}, as_json)
+
+
+def _apply_to_table(
+    model: Model, file: str, output: Path | None, reading: dict[str, Any], as_json: bool
+) -> None:
+    if output:
+        check_format(output)
+    with terminal.progress():
+        table = model.inputs.read(file, **reading)
+        announce("Applying the model")
+        values, distances, blanks = outcome = model.outcome(table)
+        if model.kmeans and distances is not None:
+            facts, finding = _about_clusters(model.kmeans, outcome)
+            if output:
+                outputs.write_clusters(output, table, blanks, values, distances, model.kmeans.metric)
+        else:
+            facts, finding = {"n_components": values.shape[1]}, f"Scored on {values.shape[1]:,} components."
+            if output:
+                outputs.write_scores(output, table, blanks, values)
+    if facts.get("far_from_centers"):
+        warnings.warn(
+            "These rows lie much farther from the centres than the training rows"
+            f" did: {facts['distance_ratio']:.2f}"
+            " times as far. They may differ in kind or in units. Consider fitting again.",
+            stacklevel=1,
+        )
+    if as_json:
+        shared = reading_options.reading_facts(table) | preparing.blank_facts(blanks, table)
+        terminal.print_json(shared | {"scaled": model.scaled, "notes": table.notes} | facts)
+        return
+    reading_options.print_reading(table)
+    preparing.print_blanks(blanks, table)
+    terminal.say(finding)
+    preparing.print_ending([], [output])
+
+
+def _about_clusters(kmeans: KMeansResult, outcome: Outcome) -> tuple[dict[str, Any], str]:
+    assert outcome.distances is not None
+    labelled = outcome.values >= 0
+    sizes = np.bincount(outcome.values[labelled], minlength=kmeans.n_clusters)
+    inertia, count = float(outcome.distances.sum(where=labelled)), int(sizes.sum())
+    # A centre is drawn towards the rows that it was fitted on, so theirs are nearer than new rows would be.
+    trained, k = float(kmeans.sizes.sum()), kmeans.n_clusters
+    usual = kmeans.inertia / trained * ((trained + k) / (trained - k) if trained > k else 1)
+    ratio = float(np.sqrt(inertia / count / usual)) if usual else np.inf if inertia else 1.0
+    facts = {"n_clusters": k, "inertia": inertia, "sizes": sizes, "distance_ratio": ratio}
+    facts["far_from_centers"] = bool(ratio > FAR + 2 / np.sqrt(count))  # a few rows vary more by chance
+    finding = f"{count:,} rows fall in {np.count_nonzero(sizes):,} of the {k:,} clusters."
+    return facts, f"{finding} Their distance from the centres is {ratio:.2f} times that of the training rows."
