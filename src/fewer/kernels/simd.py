@@ -153,9 +153,9 @@ def convert(typing: Any, value: Any, dtype: Any) -> Any:
     """Each lane as another type, such as `np.float64`. Floats are cut toward zero to make integers."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return emit_convert(context, builder, args[0], value.dtype, dtype.instance_type)
+        return emit_convert(context, builder, args[0], value.dtype, dtype.dtype)
 
-    return Vector(dtype.instance_type, value.lanes)(value, dtype), emit
+    return Vector(dtype.dtype, value.lanes)(value, dtype), emit
 
 
 @operation

@@ -1,8 +1,9 @@
-"""From rows to a `KMeansResult`: the checks, and the choice between plain Lloyd and the full pipeline."""
+"""From rows to a `KMeansResult`: the checks, and the choice between plain Lloyd and the pipeline."""
 
 import warnings
 from dataclasses import replace
-from numbers import Integral
+from itertools import count as counting
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,16 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.kernels.pool import serial_blas
-from fewer.kmeans import lloyd
+from fewer.kmeans import lloyd, moves, search
 from fewer.kmeans.lloyd import Clustering
-from fewer.kmeans.predict import in_metric
+from fewer.kmeans.pipeline import SEED_ROWS, Pipeline, announce_step
+from fewer.kmeans.predict import in_metric, nearest
 from fewer.kmeans.result import History, KMeansResult
-from fewer.kmeans.search import EFFORTS, search
+from fewer.kmeans.search import EFFORTS
 from fewer.limits import require_memory
-from fewer.progress import announce
 from fewer.rows.base import Rows
 from fewer.rows.choose import for_clusters
+from fewer.rows.memory import MemoryRows
 
 
 def fit_kmeans(
@@ -35,39 +37,66 @@ def fit_kmeans(
     seed: int = 0,
     warn: bool = True,
 ) -> KMeansResult:
-    """Cluster the rows. Given `init` centres or `history`, this is plain Lloyd on all of them."""
-    if effort not in EFFORTS:
-        raise InputError(f"effort={effort!r} is not one of {', '.join(EFFORTS)}.")
+    """Cluster the rows. With `history`, or an `init` of centres or "random", this is plain Lloyd.
+
+    `warn` says whether to warn when there are fewer distinct rows than clusters.
+    """
+    _check_options(effort, n_init, max_iter, tol)
     choice = None
-    if n_clusters == "auto":
+    if isinstance(n_clusters, str) and n_clusters == "auto":
         from fewer.kmeans.sweep import choose_k
 
         choice = choose_k(rows, metric=metric, seed=seed)
         n_clusters = choice.best
     count = _checked_count(n_clusters, rows)
     rows, spherical = in_metric(for_clusters(rows, count), metric), metric == "cosine"
-    random = np.random.default_rng(seed) if init is None else None
+    random = np.random.default_rng(seed)
 
     def attempt() -> KMeansResult:
-        if random is None:
-            state = Clustering.start(rows, _checked_start(init, count, rows), spherical)
-            return _plain(state, max_iter, tol, history)
-        if history:
-            return _plain(
-                Clustering.start(rows, _drawn_start(rows, count, random), spherical), max_iter, tol, True
-            )
-        state, inertia = search(rows, count, EFFORTS[effort], spherical, random)
-        least_gain = tol * inertia * {"fast": 20, "normal": 1, "best": 0.01}[effort]
-        return _result(state, *lloyd.accelerated(state, max_iter, least_gain, _announce_step))
+        if init is None and not history:
+            return _result(*Pipeline(rows, count, EFFORTS[effort], spherical, max_iter, tol, random).run())
+        state = Clustering.start(rows, _start(init, rows, count, spherical, random), spherical)
+        return _plain(state, max_iter, tol, history)
 
+    repeats = n_init if init is None or isinstance(init, str) else 1
     with serial_blas:
-        result = min((attempt() for _ in range(n_init if init is None else 1)), key=lambda fit: fit.inertia)
-    if warn and (distinct := np.count_nonzero(result.sizes)) < count:
-        warnings.warn(
-            f"Only {distinct} distinct rows exist, so {count - distinct} of the {count} clusters are empty.",
-            stacklevel=3,
-        )
+        result = min((attempt() for _ in range(repeats)), key=lambda fit: fit.inertia)
+    if warn and result.shortfall:
+        warnings.warn(result.shortfall, stacklevel=2)
     return replace(result, choice=choice) if choice else result
+
+
+def continue_kmeans(result: KMeansResult, batch: MemoryRows, seed: int) -> KMeansResult:
+    """Take in more rows. The earlier ones are stood in for by their centres, weighted by size.
+
+    Centres can jump to where the new rows lie, so batches need not be shuffled.
+    The labels and errors are those of the batch, and the sizes are those of all batches.
+    """
+    rows = for_clusters(
+        in_metric(batch, result.metric).joined(result.centers, result.sizes), result.n_clusters
+    )
+    effort = EFFORTS["normal"]
+    with serial_blas:
+        state = Clustering.start(rows, result.centers, result.metric == "cosine")
+        state = search.converge(state, effort.steps, effort.tolerance)
+        if not moves.is_well_separated(state):
+            state = search.breathe(state, effort, np.random.default_rng(seed))
+        state.finish()
+    centers = state.centers.astype(result.centers.dtype)
+    labels, distances = nearest(centers, batch, result.metric)
+    costs = distances if batch.weights is None else distances * batch.weights
+    errors = np.bincount(labels, costs, len(centers))
+    return KMeansResult(centers, state.totals.weights.copy(), errors, 1, True, result.metric, labels)
+
+
+def _check_options(effort: str, n_init: Any, max_iter: Any, tol: Any) -> None:
+    if effort not in EFFORTS:
+        raise InputError(f"effort={effort!r} is not one of {', '.join(EFFORTS)}.")
+    for name, value in (("n_init", n_init), ("max_iter", max_iter)):
+        if not isinstance(value, Integral) or int(value) < 1:
+            raise InputError(f"{name}={value!r} must be a whole number above 0.")
+    if not isinstance(tol, Real) or not float(tol) >= 0:
+        raise InputError(f"tol={tol!r} must be a number, 0 or more.")
 
 
 def _checked_count(n_clusters: object, rows: Rows) -> int:
@@ -82,7 +111,14 @@ def _checked_count(n_clusters: object, rows: Rows) -> int:
     return count
 
 
-def _checked_start(init: Any, n_clusters: int, rows: Rows) -> Array:
+def _start(init: Any, rows: Rows, n_clusters: int, spherical: bool, random: np.random.Generator) -> Array:
+    if init is None or (isinstance(init, str) and init == "random"):
+        sample = rows.sample(max(16 * n_clusters, SEED_ROWS), int(random.integers(2**31)))
+        if init is None:
+            return search.seed(sample, n_clusters, spherical, random).centers
+        return search.random_rows(sample, n_clusters, random)
+    if isinstance(init, str):
+        raise InputError(f"init={init!r} is not 'k-means++', 'random' or an array of centres.")
     centers = np.array(init, np.float64, order="C")
     if centers.shape != (n_clusters, rows.shape[1]):
         raise InputError(
@@ -94,35 +130,30 @@ def _checked_start(init: Any, n_clusters: int, rows: Rows) -> Array:
     return centers
 
 
-def _drawn_start(rows: Rows, n_clusters: int, random: np.random.Generator) -> Array:
-    from fewer.kmeans.search import seed
-
-    sample = rows.sample(max(20 * n_clusters, 1024), int(random.integers(2**31)))
-    return seed(sample, n_clusters, False, random).centers
-
-
-def _announce_step(step: int) -> None:
-    announce(f"Step {step} on all rows")
-
-
 def _plain(state: Clustering, max_iter: int, tol: float, history: bool) -> KMeansResult:
-    centers, inertias = [], []
+    steps, centers, inertias = counting(1), [], []
 
     def record() -> None:
-        _announce_step(len(centers) + 1)
-        centers.append(state.centers if history else None)
-        inertias.append(history and state.inertia)
+        announce_step(next(steps))
+        if history:
+            centers.append(state.centers)
+            inertias.append(state.inertia)
 
     record()
-    least_shift = tol and tol * float(np.mean((moments := state.rows.moments()).scatter)) / moments.weight
-    result = _result(state, *lloyd.plain(state, max_iter, least_shift, record))
+    least_shift = 0.0
+    if tol:  # as in scikit-learn, it is relative to the columns' mean variance
+        moments = state.rows.moments()
+        least_shift = tol * float(moments.scatter.mean()) / moments.weight
+    outcome = lloyd.plain(state, max_iter, least_shift, record)
+    state.finish()
+    result = _result(state, *outcome)
     if not history:
         return result
+    centers[-1], inertias[-1] = state.centers, result.inertia
     return replace(result, history=History(np.array(centers, state.rows.dtype), np.array(inertias)))
 
 
 def _result(state: Clustering, n_iter: int, converged: bool) -> KMeansResult:
-    state.finish()
     return KMeansResult(
         centers=state.centers.astype(state.rows.dtype),
         sizes=state.totals.weights.copy(),

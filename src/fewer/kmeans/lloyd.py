@@ -38,6 +38,14 @@ class Clustering:
             tracker.start_from(guess)
         return cls(rows, spherical, tracker, centers, tracker.update(centers, neighbors), neighbors)
 
+    @classmethod
+    def from_labels(cls, rows: Rows, labels: Array, n_clusters: int, spherical: bool) -> "Clustering":
+        """Start from the means of clusters that were found elsewhere."""
+        tracker = rows.tracker(n_clusters)
+        sums, weights, _ = tracker.start_from(labels)
+        centers = _storable(sums / np.where(weights > 0, weights, 1)[:, None], rows, spherical)
+        return cls(rows, spherical, tracker, centers, tracker.update(centers))
+
     def move_to(self, centers: Array) -> None:
         self.centers = _storable(centers, self.rows, self.spherical)
         self.totals = self.tracker.update(self.centers, self.neighbors)

@@ -8,28 +8,33 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kmeans.lloyd import Clustering
 from fewer.kmeans.neighbors import nearest_centers
-from fewer.rows.memory import MemoryTracker
+from fewer.rows.tracker import MemoryTracker
 
 MERGE_PARTNERS = 5
 LEAST_REACH = 0.1
+# What a cluster's first, second, ... new centre is worth, as a share of its error.
+FURTHER_SPLITS = np.arange(1, 33)[:, None] ** -1.2
 
 
 def split(state: Clustering, count: int, random: np.random.Generator, daring: float = 0.0) -> Clustering:
-    """Add a centre to each of up to `count` clusters with the most error, blurred by `daring`.
+    """Add `count` centres to the clusters with the most error, a ranking that `daring` blurs.
 
-    Each new centre heads for a row drawn by its cost, as in k-means++. It goes all the way to an
-    outlying row. Toward an ordinary one it goes only a little, which halves the cluster: in many
-    dimensions a centre on a row would win no other row.
+    Each new centre heads for a row drawn by its cost, as in k-means++. It goes all the way to a row
+    that stands out. Toward an ordinary one it goes only a little, which halves the cluster: in
+    many dimensions a centre on a noisy row would win no other row.
     """
     tracker = state.tracker
     assert isinstance(tracker, MemoryTracker)
     errors, weights = tracker.errors(), state.totals.weights
     priority = errors * np.exp(daring * random.standard_normal(len(errors))) if daring else errors
-    chosen = np.argsort(-priority)[: min(count, np.count_nonzero(errors))]
-    costs = tracker.costs()
-    positions = tracker.greatest(costs / random.standard_exponential(len(costs)))[0][chosen]
-    usual = errors[chosen] / weights[chosen]
-    reach = np.maximum(1 - usual / tracker.distances()[positions], LEAST_REACH)
+    chosen = np.argsort(priority * -FURTHER_SPLITS[:count], axis=None)[:count] % len(errors)
+    chosen = chosen[errors[chosen] > 0]
+    positions = tracker.draw(chosen, random)
+    spreads = errors / np.where(weights > 0, weights, 1)
+    # The tighter clusters show how much of a distance is noise.
+    tight = np.sort(spreads[spreads > 0])
+    noise = np.minimum(spreads[chosen], tight[len(tight) // 4])
+    reach = np.maximum(1 - noise / np.maximum(tracker.distances()[positions], noise), LEAST_REACH)
     parents = state.centers[chosen]
     added = parents + reach[:, None] * (tracker.rows.take(positions) - parents)
     centers = np.concatenate([state.centers, added])
@@ -74,3 +79,14 @@ def _pairs(means: Array, clusters: list[int]) -> set[tuple[int, int]]:
         return set(combinations(clusters, 2))
     near = np.array(clusters)[nearest_centers(means[clusters], MERGE_PARTNERS + 1)].tolist()
     return {(min(a, b), max(a, b)) for a, row in zip(clusters, near, strict=True) for b in row if a != b}
+
+
+def is_well_separated(state: Clustering) -> bool:
+    """Whether joining any two clusters would cost more than splitting another could ever gain."""
+    centers, weights, errors = state.centers, state.totals.weights, state.tracker.errors()
+    if len(centers) == 1 or not weights.all():
+        return len(centers) == 1
+    near = nearest_centers(centers, min(len(centers), 3))
+    gaps = centers[near] - centers[:, None]
+    costs = np.vecdot(gaps, gaps) / (1 / weights[near] + 1 / weights[:, None])
+    return bool(costs[near != np.arange(len(near))[:, None]].min() > errors.max())

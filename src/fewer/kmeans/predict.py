@@ -1,8 +1,11 @@
 """Using centres on rows."""
 
+from typing import Any
+
+import numpy as np
+
 from fewer.arrays import Array
 from fewer.errors import InputError
-from fewer.kernels.pool import serial_blas
 from fewer.rows.base import Nearest, Rows
 from fewer.rows.choose import for_clusters
 
@@ -24,5 +27,20 @@ def _prepared(centers: Array, rows: Rows, metric: str) -> Rows:
 
 def nearest(centers: Array, rows: Rows, metric: str = "euclidean") -> Nearest:
     """Each row's nearest centre and the squared distance, which for cosine is 2 - 2 cos."""
-    with serial_blas:
-        return _prepared(centers, rows, metric).nearest(centers)
+    return _prepared(centers, rows, metric).nearest(centers)
+
+
+def labels(centers: Array, rows: Rows, metric: str = "euclidean") -> Any:
+    """Each row's nearest centre alone, which saves a pass."""
+    return _prepared(centers, rows, metric).labels(centers)
+
+
+def distances(centers: Array, rows: Rows, metric: str = "euclidean") -> Any:
+    """Rows × centres: every distance, not squared."""
+    return _prepared(centers, rows, metric).distances_to(centers)
+
+
+def inertia(centers: Array, rows: Rows, metric: str = "euclidean") -> float:
+    tracker = _prepared(centers, rows, metric).tracker(len(centers))
+    tracker.update(centers.astype(np.float64))
+    return float(tracker.errors().sum())

@@ -58,3 +58,13 @@ class KMeansResult:
     def inertia(self) -> float:
         """The weighted sum of squared distances from rows to their centres."""
         return float(self.errors.sum())
+
+    @property
+    def shortfall(self) -> str | None:
+        """A warning if some clusters are empty, which happens only for want of distinct rows."""
+        distinct, count = int((self.sizes > 0).sum()), self.n_clusters
+        if distinct == count:
+            return None
+        return (
+            f"Only {distinct} distinct rows exist, so {count - distinct} of the {count} clusters are empty."
+        )

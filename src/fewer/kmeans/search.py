@@ -1,4 +1,4 @@
-"""Finding good centres on samples, before any work on all the rows."""
+"""Finding good centres on a sample: seeding, and leaving local minima."""
 
 import math
 from dataclasses import dataclass
@@ -8,14 +8,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kmeans import lloyd, moves
 from fewer.kmeans.lloyd import Clustering
-from fewer.kmeans.neighbors import neighbors_for
-from fewer.progress import announce
-from fewer.rows.base import Rows
 from fewer.rows.memory import MemoryRows
-
-GROWTH = 5  # from one sample to the next
-SEED_ROWS = 1024
-LARGEST_SAMPLE_VALUES = 2**26
 
 
 @dataclass(frozen=True)
@@ -30,41 +23,59 @@ class Effort:
     """The most rounds of adding and removing centres."""
     patience: int
     """How many rounds with a single centre may fail before the search ends."""
-    tolerance: float
-    """On samples, iteration ends when a step gains less than this share of the inertia."""
     steps: int
     """The most steps after each move."""
+    tolerance: float
+    """On samples, iteration ends when a step gains less than this share of the inertia."""
+    finish: float
+    """On all rows, that share is `tol` times this."""
 
 
 EFFORTS = {
-    "fast": Effort(seed_rows=16, search_rows=64, breaths=0, patience=0, tolerance=2e-3, steps=4),
-    "normal": Effort(seed_rows=20, search_rows=200, breaths=6, patience=1, tolerance=5e-4, steps=8),
-    "best": Effort(seed_rows=50, search_rows=2000, breaths=100, patience=12, tolerance=5e-5, steps=40),
+    "fast": Effort(seed_rows=12, search_rows=0, breaths=0, patience=0, steps=4, tolerance=2e-3, finish=10),
+    "normal": Effort(
+        seed_rows=16, search_rows=200, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4
+    ),
+    "best": Effort(
+        seed_rows=50, search_rows=2000, breaths=60, patience=8, steps=30, tolerance=5e-5, finish=0.01
+    ),
 }
 
 
-def converge(state: Clustering, steps: int, tolerance: float, inertia: float | None = None) -> Clustering:
-    lloyd.accelerated(state, steps, tolerance * (state.inertia if inertia is None else inertia))
-    return state
+def random_rows(rows: MemoryRows, count: int, random: np.random.Generator) -> Array:
+    """Rows drawn by weight, with repeats only if too few have any."""
+    if rows.weights is None:
+        return rows.take(random.choice(rows.shape[0], count, replace=count > rows.shape[0]))
+    with np.errstate(divide="ignore"):
+        order = np.argsort(random.standard_exponential(rows.shape[0]) / rows.weights)
+    return rows.take(np.resize(order[: rows.count], count))
 
 
 def seed(rows: MemoryRows, n_clusters: int, spherical: bool, random: np.random.Generator) -> Clustering:
-    """Grow more centres than are wanted, many at a pass, and merge the surplus away."""
-    shares = None if rows.weights is None else rows.weights / rows.weight
-    count = max(1, min(n_clusters // 3, rows.count))
-    state = Clustering.start(rows, rows.take(random.choice(rows.shape[0], count, False, shares)), spherical)
-    surplus = min(n_clusters + max(1, n_clusters // 3), max(rows.count, n_clusters))
-    while len(state.centers) < surplus:
+    """Centres as good as greedy k-means++ gives, in a number of passes that grows only as log k."""
+    start = random_rows(rows, max(1, min(n_clusters // 3, 128)), random)
+    return grow(Clustering.start(rows, start, spherical), n_clusters, max(1, n_clusters // 3), random)
+
+
+def grow(state: Clustering, n_clusters: int, surplus: int, random: np.random.Generator) -> Clustering:
+    """Split clusters, many at a pass, until there are `surplus` too many, and merge those away."""
+    goal = n_clusters + surplus if n_clusters > 1 else 1
+    while True:
         state.move_to(state.means())
         count = len(state.centers)
-        if not state.inertia:  # every row lies on a centre
+        if count >= goal or not state.inertia:  # with no inertia, every row lies on a centre
             break
-        state = moves.split(state, min(math.ceil(0.6 * count), surplus - count), random)
-    if len(state.centers) <= n_clusters:
-        spare = np.repeat(state.centers[:1], n_clusters - len(state.centers), axis=0)
-        return Clustering.start(rows, np.concatenate([state.centers, spare]), spherical)
-    state.move_to(state.means())
-    return moves.merge(state, n_clusters)
+        state = moves.split(state, min(math.ceil(0.6 * count), goal - count), random)
+    if count > n_clusters:
+        return moves.merge(state, n_clusters)
+    spare = np.repeat(state.centers[:1], n_clusters - count, axis=0)
+    return Clustering.start(state.rows, np.concatenate([state.centers, spare]), state.spherical)
+
+
+def converge(state: Clustering, steps: int, tolerance: float, inertia: float | None = None) -> Clustering:
+    """Iterate until a step gains less than `tolerance` of the inertia, which is measured if not given."""
+    lloyd.accelerated(state, steps, tolerance * (state.inertia if inertia is None else inertia))
+    return state
 
 
 def breathe(state: Clustering, effort: Effort, random: np.random.Generator) -> Clustering:
@@ -76,7 +87,7 @@ def breathe(state: Clustering, effort: Effort, random: np.random.Generator) -> C
     depth = math.ceil(n_clusters / 5)
     for _ in range(effort.breaths):
         inertia = state.inertia
-        if not inertia or failures >= effort.patience:
+        if not inertia or failures >= effort.patience or n_clusters == 1:
             break
         trial = moves.split(state, depth, random, daring=0.5 if failures else 0.1)
         trial = moves.merge(converge(trial, effort.steps // 2, effort.tolerance, inertia), n_clusters)
@@ -87,38 +98,3 @@ def breathe(state: Clustering, effort: Effort, random: np.random.Generator) -> C
             failures += depth == 1
             depth = math.ceil(depth / 3)
     return state
-
-
-def search(
-    rows: Rows, n_clusters: int, effort: Effort, spherical: bool, random: np.random.Generator
-) -> Clustering:
-    """Seed, mend and converge on growing samples. The result has labelled all the rows."""
-
-    def draw(source: Rows, size: int, centers: Array | None = None) -> MemoryRows:
-        whole = isinstance(source, MemoryRows) and 2 * size > source.shape[0]
-        return source if whole else source.sample(size, int(random.integers(2**31)), centers)
-
-    def moved(state: Clustering, onto: Rows) -> Clustering:
-        if onto is state.rows:
-            return state
-        state = Clustering.start(onto, state.means(), spherical)
-        state.neighbors = neighbors_for(state.tracker, state.centers)
-        return state
-
-    announce("Seeding")
-    n_rows = rows.shape[0]
-    seed_size = max(effort.seed_rows * n_clusters, SEED_ROWS)
-    state = seed(draw(rows, seed_size), n_clusters, spherical, random)
-    size = max(min(effort.search_rows * n_clusters, n_rows // 6), 4 * seed_size)
-    samples: list[Rows] = [rows]
-    if state.rows is not rows:
-        samples = [draw(rows, size, state.means() if effort.breaths else None)]
-        while GROWTH**2 * size < n_rows and GROWTH * size * rows.stored < LARGEST_SAMPLE_VALUES * n_rows:
-            size *= GROWTH
-            samples.append(draw(rows, size))
-    announce("Searching for better centres")
-    state = breathe(converge(moved(state, samples[0]), 2 * effort.steps, effort.tolerance), effort, random)
-    inertia = state.inertia
-    for sample in samples[1:]:
-        state = converge(moved(state, sample), 2 * effort.steps, effort.tolerance / 4, inertia)
-    return moved(state, rows), inertia

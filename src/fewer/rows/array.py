@@ -3,6 +3,7 @@
 These passes are also the reference that the kernels are tested against.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +12,8 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.rows.base import Nearest, Totals
-from fewer.rows.memory import MemoryRows, MemoryTracker
+from fewer.rows.memory import MemoryRows
+from fewer.rows.tracker import MemoryTracker
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -27,6 +29,25 @@ class ArrayRows(MemoryRows):
         if self.device.is_host and not self.values.flags.c_contiguous:
             return self.values[positions]  # NumPy's take would first copy the whole array
         return self.device.xp.take(self.values, self.device.put(positions, np.int64), axis=0)
+
+    def _stacked(self, more: Array) -> Any:
+        return self.device.xp.concat(
+            [self.device.cast(self.values, self.dtype), self.device.put(more, self.dtype)]
+        )
+
+    def _squared_distances(self, centers: Array) -> Callable[[slice], Any]:
+        device, origin = self.device, centers.mean(axis=0)
+        shifted = centers - origin
+        # With each row's squared length and a 1 beside it, one product gives the whole distance.
+        extra = [np.ones(len(centers)), np.vecdot(shifted, shifted)]
+        matrix = device.put(np.vstack([-2 * shifted.T, *extra]), np.float64)
+
+        def job(span: slice) -> Any:
+            block = self._deviations(span, origin, np.float64)
+            squares = device.row_squares(block)[:, None]
+            return device.xp.concat([block, squares, device.xp.ones_like(squares)], axis=1) @ matrix
+
+        return job
 
     def normalized(self) -> Self:
         xp, result = self.device.xp, self.device.empty(self.shape, self.dtype)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,13 +91,17 @@ class Tracker(ABC):
         only those near its own, which is quick but no longer exact.
         """
 
-    def start_from(self, labels: Array) -> None:
-        """Take these labels as a guess, so that even the first update can use neighbours."""
+    def start_from(self, labels: Array) -> Totals:
+        """Take these labels as they are. Only the trackers that keep moving sums can."""
         raise NotImplementedError
 
     @abstractmethod
     def errors(self) -> Array:
         """Each cluster's weighted sum of squared distances, as of the last update."""
+
+    @abstractmethod
+    def reach(self) -> float:
+        """The greatest squared distance from a row that has weight to its centre."""
 
     @abstractmethod
     def farthest(self) -> tuple[Array, Array]:
@@ -147,6 +151,14 @@ class Rows(ABC):
     def nearest(self, centers: Array) -> Nearest:
         """Each row's nearest centre, the lowest on a tie, and the squared distance in float64."""
 
+    def labels(self, centers: Array) -> Any:
+        """Each row's nearest centre alone."""
+        return self.nearest(centers).labels
+
+    @abstractmethod
+    def distances_to(self, centers: Array) -> Any:
+        """The distance from each row to each centre."""
+
     @abstractmethod
     def sample(self, size: int, seed: int, centers: Array | None = None) -> Any:
         """About `size` rows in memory, drawn from everywhere and weighted to stand for all.
@@ -157,7 +169,3 @@ class Rows(ABC):
     @abstractmethod
     def normalized(self) -> "Rows":
         """The rows scaled to length 1. Rows of zeros stay so."""
-
-    @abstractmethod
-    def refuse_non_finite(self) -> NoReturn:
-        """Raise the error that names the first NaN or infinity. Called when a pass came out non-finite."""

@@ -8,7 +8,8 @@ from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest
-from fewer.rows.memory import SHARED_PRODUCT_COLUMNS, MemoryTracker
+from fewer.rows.memory import SHARED_PRODUCT_COLUMNS
+from fewer.rows.tracker import MemoryTracker
 
 KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
 FEW_COLUMNS = 32  # BLAS is quicker above this
@@ -49,9 +50,16 @@ class DenseRows(ArrayRows):
 
         return DenseTracker(self, self.contiguous, n_clusters)
 
-    def nearest(self, centers: Array) -> Nearest:
+    def _labelled(self, centers: Array) -> MemoryTracker:
         from fewer.rows.dense_tracker import DenseTracker
 
         tracker = DenseTracker(self, self.contiguous, len(centers))
-        tracker.relabel(centers.astype(np.float64), keep_sums=False)
+        tracker.relabel(centers.astype(np.float64, order="C"), keep_sums=False)
+        return tracker
+
+    def labels(self, centers: Array) -> Array:
+        return self._labelled(centers).labels
+
+    def nearest(self, centers: Array) -> Nearest:
+        tracker = self._labelled(centers)
         return Nearest(tracker.labels, tracker.distances())

@@ -1,7 +1,6 @@
 """Runs the K-means kernels over a dense array."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -10,12 +9,15 @@ from fewer.kernels import pool
 from fewer.kernels.rows import relabel as kernels
 from fewer.kernels.simd import LANES, read_only
 from fewer.rows.base import Totals
-from fewer.rows.memory import MemoryRows, MemoryTracker
+from fewer.rows.memory import MemoryRows
+from fewer.rows.tracker import MovingSumsTracker
 
 # Work is reckoned in rough CPU cycles, and never from the clock, so that blocks repeat.
 LEAST_BLOCK_CYCLES = 400_000  # less is not worth waking a thread for
 MOST_BLOCK_CYCLES = 200_000_000  # more would delay Ctrl-C
 OWN_SUMS_CLUSTERS = 512  # above this, moving rows is slight beside labelling them, and is done afterwards
+KEPT_DISTANCES = 2**18  # for up to this many rows, they cost nothing to keep in case they are wanted
+NO_DISTANCES = np.empty(0)
 NO_WEIGHTS, NO_SUMS, NO_NEIGHBORS = read_only(np.empty(0)), np.empty((0, 0)), np.empty((0, 0), np.uint32)
 
 
@@ -27,48 +29,35 @@ def _blocks(n_rows: int, expected_cycles: float, worst_cycles: float) -> list[sl
     return pool.spans(n_rows, -(-n_rows // (count * LANES)) * LANES)
 
 
-class DenseTracker(MemoryTracker):
+class DenseTracker(MovingSumsTracker):
     uses_neighbors = True
 
     def __init__(self, rows: MemoryRows, values: Array, n_clusters: int) -> None:
-        self.rows, self._values = rows, read_only(values)
+        super().__init__(rows, n_clusters)
+        self._values, self._labels = read_only(values), self.labels.view(np.uint32)
         self._weights = NO_WEIGHTS if rows.weights is None else read_only(rows.weights)
-        self._labels = np.full(len(values), n_clusters, np.uint32)  # no cluster yet
         self._slack = np.zeros(len(values), np.float32)
-        self._sums = np.zeros((n_clusters, values.shape[1] + 1))
-        self._peaks = np.zeros(n_clusters)
         self._due = len(values)
         self._bounded: Array | None = None  # the centres for which the slack holds
-        self._measured: tuple[Array, Array] | None = None
-        self.labels = self._labels.view(np.int32)
+        self._measured: tuple[Array, float] | None = None
+        self._distances = NO_DISTANCES
         # A power of two that brings the rows near 1, so that float32 holds their squares.
         spread = float((rows.probe[-2] - rows.probe[1]).max())
         self._scale = 2.0 ** -min(max(math.frexp(spread)[1], -120), 120)
         exact = np.float64 if values.dtype == np.float64 else np.float32
         self._frame = rows.typical.astype(exact), np.array([self._scale], exact)
 
-    def start_from(self, labels: Array) -> None:
-        self._labels[:] = labels
-        self._add_up()
-
     def update(self, centers: Array, neighbors: Array | None = None) -> Totals:
-        moved = self.relabel(centers, neighbors)
-        # Moving out a huge row or weight leaves its rounding error behind. Then add up afresh.
-        sizes = np.abs(self._sums).max(axis=1)
-        if (sizes < 1e-6 * self._peaks).any():
-            self._add_up()
-        else:
-            np.maximum(self._peaks, sizes, out=self._peaks)
-        return Totals(self._sums[:, :-1], self._sums[:, -1], moved)
+        return self._totals(self.relabel(centers, neighbors))
 
     def relabel(self, centers: Array, neighbors: Array | None = None, *, keep_sums: bool = True) -> int:
         (n_rows, n_columns), n_clusters = self._values.shape, len(centers)
         screened, drift = self._screened(centers), self._drift(centers)
-        self.centers, self._measured = centers, None
+        self.centers, self._measured, self._distances = centers, None, NO_DISTANCES
         self._bounded = centers if neighbors is None else None
         own_sums = keep_sums and n_clusters <= OWN_SUMS_CLUSTERS
         before = self._labels.copy() if keep_sums and not own_sums else None
-        order = None if neighbors is None else _by_cluster(self._labels, n_clusters)
+        order = None if neighbors is None else self.by_cluster().astype(np.uint32)
 
         def job(span: slice) -> Array:
             if order is None:
@@ -124,39 +113,34 @@ class DenseTracker(MemoryTracker):
             drift[longest] = own + steps.max()
         return drift
 
-    def _move(self, rows: Array, sources: Array) -> None:
-        for span in pool.spans(len(rows), 1 + MOST_BLOCK_CYCLES // self._values.shape[1]):
-            listed = rows[span].astype(np.uint32)
-            kernels.move_rows(self._values, self._weights, listed, sources, self._labels, self._sums)
+    def _move(self, positions: Array, sources: Array) -> None:
+        for span in pool.spans(len(positions), 1 + MOST_BLOCK_CYCLES // self._values.shape[1]):
+            listed, previous = positions[span].astype(np.uint32), sources.view(np.uint32)
+            kernels.move_rows(self._values, self._weights, listed, previous, self._labels, self._sums)
 
-    def _add_up(self) -> None:
-        self._sums[:] = 0
-        self._move(np.arange(len(self._labels)), np.full_like(self._labels, len(self._sums)))
-        self._peaks = np.abs(self._sums).max(axis=1)
+    def _measure(self, keep_distances: bool) -> tuple[Array, float]:
+        (n_rows, n_columns), centers = self._values.shape, read_only(self.centers)
+        self._distances = distances = np.empty(n_rows) if keep_distances else NO_DISTANCES
 
-    def _measure(self) -> tuple[Array, Array]:
-        if self._measured is None:
-            (n_rows, n_columns), centers = self._values.shape, read_only(self.centers)
-            distances = np.empty(n_rows)
+        def job(span: slice) -> tuple[Array, float]:
+            errors, block = (
+                np.zeros(len(centers)),
+                (self._values[span], self._weights[span], self._labels[span]),
+            )
+            return errors, kernels.measure(*block, centers, distances[span], errors)
 
-            def job(span: slice) -> Array:
-                errors = np.zeros(len(centers))
-                block = self._values[span], self._weights[span], self._labels[span]
-                kernels.measure(*block, centers, distances[span], errors)
-                return errors
-
-            cycles = n_rows * (8 + n_columns / 2)
-            self._measured = distances, pool.fold(job, _blocks(n_rows, cycles, cycles), 8 * len(centers))
+        cycles = n_rows * (8 + n_columns / 2)
+        errors, reaches = zip(*pool.run(job, _blocks(n_rows, cycles, cycles)), strict=True)
+        self._measured = sum(errors[1:], errors[0]), max(reaches)
         return self._measured
 
     def distances(self) -> Array:
-        return self._measure()[0]
+        if self._distances is NO_DISTANCES:
+            self._measure(keep_distances=True)
+        return self._distances
 
     def errors(self) -> Array:
-        return self._measure()[1]
+        return (self._measured or self._measure(len(self._values) <= KEPT_DISTANCES))[0]
 
-
-def _by_cluster(labels: Array, n_clusters: int) -> Any:
-    """Row numbers, cluster by cluster. NumPy sorts 16-bit keys in linear time."""
-    keys = labels.astype(np.uint16) if n_clusters < 2**16 else labels
-    return np.argsort(keys, kind="stable").astype(np.uint32)
+    def reach(self) -> float:
+        return (self._measured or self._measure(len(self._values) <= KEPT_DISTANCES))[1]

@@ -14,8 +14,9 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.kernels import pool
-from fewer.rows.base import Moments, Rows, Tracker
+from fewer.rows.base import Moments, Rows
 from fewer.rows.device import Device
+from fewer.rows.tracker import MemoryTracker
 
 CACHE_BYTES = 2**20  # a block that is read twice should stay in the cache
 PRODUCT_BYTES = 2**24  # a block for a large matrix product should be long
@@ -25,6 +26,11 @@ FLOAT32_SAFE = 1e12  # sums of squares of larger values, or of smaller than 1 / 
 
 
 class MemoryRows(Rows):
+    first_row = 0
+    """Where these rows start, if they are one block of many."""
+    drawn_from: "MemoryRows | None" = None
+    """The whole, if these rows are a sample: a fault is named by its place there."""
+
     def __init__(self, values: Any, weights: Array | None = None, dtype: Any = None) -> None:
         self.values, self.weights, self.shape = values, weights, tuple(values.shape)
         self.device = Device(values)
@@ -39,7 +45,23 @@ class MemoryRows(Rows):
         """Those rows with new weights, as rows of this kind."""
 
     @abstractmethod
-    def tracker(self, n_clusters: int) -> "MemoryTracker": ...
+    def tracker(self, n_clusters: int) -> MemoryTracker: ...
+
+    @abstractmethod
+    def normalized(self) -> Self: ...
+
+    @abstractmethod
+    def _stacked(self, more: Array) -> Any:
+        """The values with more rows below them."""
+
+    @abstractmethod
+    def _squared_distances(self, centers: Array) -> Callable[[slice], Any]:
+        """A function that gives, for some rows, the squared distance to each centre in float64."""
+
+    def joined(self, more: Array, weights: Array) -> Self:
+        """These rows, and then those."""
+        own = np.ones(self.shape[0]) if self.weights is None else self.weights
+        return type(self)(self._stacked(more), np.concatenate([own, weights]), self.dtype)
 
     def block(self, span: slice) -> Any:
         """Consecutive rows as a dense array on their device."""
@@ -58,7 +80,10 @@ class MemoryRows(Rows):
         """A few rows from evenly spaced places in the weight, each column sorted."""
         places = (np.arange(PROBE_ROWS) + 0.5) * (self.weight / PROBE_ROWS)
         positions = places if self.weights is None else np.searchsorted(np.cumsum(self.weights), places)
-        return np.sort(self.take(positions.astype(np.intp)), axis=0)
+        probe = self.take(positions.astype(np.intp))
+        if not np.isfinite(probe).all():
+            self.refuse_non_finite()
+        return np.sort(probe, axis=0)
 
     @property
     def typical(self) -> Array:
@@ -202,20 +227,42 @@ class MemoryRows(Rows):
             self.refuse_non_finite()
         return result
 
+    def distances_to(self, centers: Array) -> Any:
+        device, squared_distances = self.device, self._squared_distances(centers.astype(np.float64))
+        result = device.empty((self.shape[0], len(centers)), self.dtype)
+
+        def job(span: slice) -> int:
+            squares = squared_distances(span)
+            if not device.all_finite(squares[:, 0]):
+                return 1
+            # Rounding can leave the square of a zero distance just below 0.
+            result[span, :] = device.xp.sqrt(device.xp.abs(device.cast(squares, self.dtype)))
+            return 0
+
+        row_bytes = 8 * max(self.stored // self.shape[0], len(centers))
+        if self._fold(job, self.blocks(row_bytes, min(max(CACHE_BYTES, 256 * row_bytes), PRODUCT_BYTES)), 1):
+            self.refuse_non_finite()
+        return result
+
     def sample(self, size: int, seed: int, centers: Array | None = None) -> Self:
         if size >= self.shape[0]:
             return self
         random = np.random.default_rng(seed)
         if centers is None and self.weights is None:
             positions = np.sort(random.choice(self.shape[0], size, replace=False, shuffle=False))
-            return self.subset(positions, np.full(size, self.shape[0] / size))
+            return self._drawn(positions, np.full(size, self.shape[0] / size))
         worth = np.ones(self.shape[0]) if centers is None else self._importance(centers)
         mass = np.cumsum(worth if self.weights is None else worth * self.weights)
         # One draw from each equal stretch of the mass: sorted, and more even than free draws.
         step = mass[-1] / size
         draws = np.searchsorted(mass, (np.arange(size) + random.random(size)) * step, side="right")
         positions, repeats = np.unique(np.minimum(draws, self.shape[0] - 1), return_counts=True)
-        return self.subset(positions, repeats * step / worth[positions])
+        return self._drawn(positions, repeats * step / worth[positions])
+
+    def _drawn(self, positions: Array, weights: Array) -> Self:
+        sample = self.subset(positions, weights)
+        sample.drawn_from = self
+        return sample
 
     def _importance(self, centers: Array) -> Array:
         """Half of the draws go by weight, and half by weight times squared distance."""
@@ -224,15 +271,24 @@ class MemoryRows(Rows):
         distances += total / self.weight or 1.0
         return distances
 
-    def refuse_non_finite(self, first_row: int = 0) -> NoReturn:
+    def first_non_finite(self) -> tuple[int, int, float] | None:
+        """The row, column and value of the first NaN or infinity."""
         for span in self.blocks(8 * self.shape[1]):
             block = self.device.get(self.block(span))
             for row, column in np.argwhere(~np.isfinite(block))[:1]:
-                found = "NaN" if np.isnan(block[row, column]) else "infinity"
-                raise InputError(
-                    f"The data holds {found} at row {first_row + span.start + row}, column {column} "
-                    "(counting from 0). Fill in or drop such values first."
-                )
+                return span.start + int(row), int(column), float(block[row, column])
+        return None
+
+    def refuse_non_finite(self) -> NoReturn:
+        """Raise the error that says why a pass came out non-finite."""
+        if self.drawn_from is not None:
+            self.drawn_from.refuse_non_finite()
+        if place := self.first_non_finite():
+            row, column, value = place
+            raise InputError(
+                f"The data holds {'NaN' if np.isnan(value) else 'infinity'} at row {self.first_row + row}, "
+                f"column {column} (counting from 0). Fill in or drop such values first."
+            )
         raise InputError("The data holds values so large that their squares overflow. Rescale it first.")
 
 
@@ -244,35 +300,3 @@ def far_from_origin(mean: Array, variances: Array) -> bool:
 def _quietly(job: Callable[[slice], Any]) -> Callable[[slice], Any]:
     """NaN and overflow are reported from the result, with their place, so NumPy need not warn."""
     return np.errstate(over="ignore", invalid="ignore")(job)
-
-
-class MemoryTracker(Tracker):
-    """A tracker that keeps a label for each row."""
-
-    rows: MemoryRows
-    centers: Array
-
-    @abstractmethod
-    def distances(self) -> Array:
-        """Each row's squared distance to its centre in float64, as of the last update."""
-
-    def costs(self) -> Array:
-        """Each row's part of the inertia."""
-        return self.distances() if self.rows.weights is None else self.distances() * self.rows.weights
-
-    def errors(self) -> Array:
-        return np.bincount(self.rows.device.get(self.labels), self.costs(), len(self.centers))
-
-    def farthest(self) -> tuple[Array, Array]:
-        distances, weights = self.distances(), self.rows.weights
-        positions, reach = self.greatest(distances if weights is None else np.where(weights, distances, -1))
-        return self.rows.take(positions), reach
-
-    def greatest(self, keys: Array) -> tuple[Array, Array]:
-        """The position of the row with the greatest key in each cluster, and that key: -1 if empty."""
-        labels = self.rows.device.get(self.labels)
-        peaks, positions = np.full(len(self.centers), -1.0), np.zeros(len(self.centers), np.intp)
-        np.maximum.at(peaks, labels, keys)
-        winners = np.flatnonzero(keys == peaks[labels])
-        positions[labels[winners]] = winners
-        return positions, peaks

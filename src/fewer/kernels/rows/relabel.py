@@ -155,9 +155,20 @@ def move_rows(X: Array, weights: Array, rows: Array, sources: Array, labels: Arr
 
 
 @kernel
-def measure(X: Array, weights: Array, labels: Array, centers: Array, distances: Array, errors: Array) -> None:
-    """Write each row's squared distance to its centre, in float64, and add its cost to `errors`."""
+def measure(
+    X: Array, weights: Array, labels: Array, centers: Array, distances: Array, errors: Array
+) -> float:
+    """Add each row's cost to `errors`, and return the greatest squared distance, all in float64.
+
+    The squared distances are written to `distances`, unless that is empty.
+    """
+    reach = 0.0
     for row in range(len(X)):
         distance = _squared_distance(X, row, centers, labels[row])
-        distances[row] = distance
-        errors[labels[row]] += distance * weights[row] if len(weights) else distance
+        weight = weights[row] if len(weights) else 1.0
+        errors[labels[row]] += distance * weight
+        if distance > reach and weight:
+            reach = distance
+        if len(distances):
+            distances[row] = distance
+    return reach

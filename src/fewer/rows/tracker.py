@@ -1,0 +1,82 @@
+"""What the trackers of rows in memory share."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.rows.base import Totals, Tracker
+
+
+class MemoryTracker(Tracker):
+    """A tracker that keeps a label for each row."""
+
+    rows: Any
+    centers: Array
+
+    @abstractmethod
+    def distances(self) -> Array:
+        """Each row's squared distance to its centre in float64, as of the last update."""
+
+    def costs(self) -> Array:
+        """Each row's part of the inertia."""
+        return self.distances() if self.rows.weights is None else self.distances() * self.rows.weights
+
+    def errors(self) -> Array:
+        return np.bincount(self.rows.device.get(self.labels), self.costs(), len(self.centers))
+
+    def _weighted_distances(self) -> Array:
+        weights = self.rows.weights
+        return self.distances() if weights is None else np.where(weights, self.distances(), -1)
+
+    def reach(self) -> float:
+        return float(self._weighted_distances().max())
+
+    def farthest(self) -> tuple[Array, Array]:
+        labels, distances = self.rows.device.get(self.labels), self._weighted_distances()
+        reach, positions = np.full(len(self.centers), -1.0), np.zeros(len(self.centers), np.intp)
+        np.maximum.at(reach, labels, distances)
+        winners = np.flatnonzero(distances == reach[labels])
+        positions[labels[winners]] = winners
+        return self.rows.take(positions), reach
+
+    def by_cluster(self) -> Array:
+        """The rows' positions, cluster by cluster. NumPy sorts 16-bit keys in linear time."""
+        labels = self.rows.device.get(self.labels)
+        return np.argsort(labels.astype(np.uint16) if len(self.centers) < 2**16 else labels, kind="stable")
+
+    def draw(self, clusters: Array, random: np.random.Generator) -> Array:
+        """The position of one row of each of `clusters`, drawn by its cost."""
+        order, errors = self.by_cluster(), self.errors()
+        places = np.cumsum(errors)[clusters] - errors[clusters] * random.random(len(clusters))
+        return order[np.minimum(np.searchsorted(np.cumsum(self.costs()[order]), places), len(order) - 1)]
+
+
+class MovingSumsTracker(MemoryTracker):
+    """A tracker that keeps each cluster's sums, and moves only the rows whose label changed."""
+
+    def __init__(self, rows: Any, n_clusters: int) -> None:
+        self.rows = rows
+        self.labels = np.full(rows.shape[0], n_clusters, np.int32)  # in no cluster yet
+        self._sums = np.zeros((n_clusters, rows.shape[1] + 1))  # the last column holds weights
+        self._peaks = np.zeros(n_clusters)
+
+    @abstractmethod
+    def _move(self, positions: Array, sources: Array) -> None:
+        """Move those rows' sums from their clusters in `sources` to their present ones."""
+
+    def start_from(self, labels: Array) -> Totals:
+        self.labels[:] = labels
+        self._sums[:], self._peaks[:] = 0, 0
+        self._move(np.arange(len(self.labels)), np.full_like(self.labels, len(self._sums)))
+        return self._totals(len(self.labels))
+
+    def _totals(self, moved: int) -> Totals:
+        sums, weights = self._sums[:, :-1], self._sums[:, -1]
+        sizes = np.sqrt(np.vecdot(self._sums, self._sums))
+        # A huge row or weight leaves its rounding error behind when it moves out. Then add up afresh.
+        if (sizes < 1e-6 * self._peaks).any():
+            return self.start_from(self.labels)._replace(moved=moved)
+        np.maximum(self._peaks, sizes, out=self._peaks)
+        return Totals(sums, weights, moved)
