@@ -14,8 +14,10 @@ from fewer.kernels.colors.start import join, split, split_scratch
 from fewer.kmeans.lloyd import Clustering, accelerated
 from fewer.rows.dense import DenseRows
 
-LLOYD_STEPS = 8
-PIN_WEIGHT = 1e4  # times that of all the pixels: a centre that holds such a row cannot move
+TRIAL_STEPS, LLOYD_STEPS = 2, 10
+# With so few colours one misplaced centre matters, so two starts are tried.
+FEW_COLORS = 24
+PIN_WEIGHT = 1e7  # times that of all the pixels: a centre that holds such a row cannot move
 OPAQUE_GAP = 48  # sets opaque colours apart along the alpha axis, so that few share a cluster with others
 
 
@@ -23,16 +25,18 @@ def choose_palette(images: Iterable[Survey], n_colors: int, space: Space, keep: 
     """At most `n_colors` distinct words, with those in `keep` among them."""
     histogram, pins = Histogram(space, n_colors), set(keep.tolist())
     backgrounds: dict[int, None] = {}
-    every_color: set[int] | None = set()
+    every_color, are_few = set[int](), True
     for image in images:
         histogram.add(image)
         if image.has_transparent:
             pins.add(TRANSPARENT)
         if image.background is not None:
             backgrounds[image.background] = None
-        fits = every_color is not None and image.distinct is not None
-        every_color = every_color | set(image.distinct.tolist()) if fits else None  # type: ignore
-    if every_color is not None and len(every_color | pins) <= n_colors:
+        if image.distinct is None:
+            are_few = False
+        else:
+            every_color.update(image.distinct.tolist())
+    if are_few and len(every_color | pins) <= n_colors:
         return np.array(sorted(every_color | pins), np.uint32)
     if len(pins) > n_colors or pins == {TRANSPARENT} and n_colors == 1:
         raise InputError(f"Transparent pixels need a colour of their own. Ask for more than {n_colors}.")
@@ -47,29 +51,39 @@ def choose_palette(images: Iterable[Survey], n_colors: int, space: Space, keep: 
 def _cluster(
     points: Array, weights: Array, opaque: Array, n_colors: int, space: Space, pinned: Array
 ) -> Array:
-    """The pinned words and those that K-means finds, most used first."""
+    """The pinned words, and then those that K-means finds, most used first."""
     pin_points = space.points(pinned)
     has_alpha = not opaque.all() or bool((pinned < OPAQUE).any())
     if has_alpha:
         points[opaque, 3] = pin_points[pinned >= OPAQUE, 3] = OPAQUE_GAP
     pin_weights = np.full(len(pinned), PIN_WEIGHT * weights.sum())
-    start = _start(points, weights, pin_points, pin_weights, n_colors)
     rows = DenseRows(np.vstack([points, pin_points]), np.concatenate([weights, pin_weights]))
-    state = Clustering.start(rows, start, spherical=False)
+
+    def trial(n_groups: int) -> Clustering:
+        start = _start(points, weights, n_groups, pin_points, pin_weights, n_colors)
+        state = Clustering.start(rows, start, spherical=False)
+        accelerated(state, TRIAL_STEPS, 0)
+        return state
+
+    if n_colors <= FEW_COLORS:
+        state = min(trial(n_colors + 1), trial(6 * n_colors), key=lambda state: state.inertia)
+    else:
+        state = trial(2 * n_colors)
     accelerated(state, LLOYD_STEPS, 0)
     labels, pin_labels = state.tracker.labels[: len(points)], state.tracker.labels[len(points) :]
     centers = state.means()
-    if has_alpha:
-        free = np.setdiff1d(np.arange(len(centers)), pin_labels)
+    by_use = np.argsort(-state.totals.weights, kind="stable")
+    free = by_use[(by_use[:, None] != pin_labels).all(axis=1)][: n_colors - len(pinned)]
+    if has_alpha and len(free):
         _keep_opaque(centers, free, points[opaque], weights[opaque], labels[opaque])
-    words = space.words(centers)
-    words[pin_labels] = pinned
-    by_use = np.argsort(-np.bincount(labels, weights, len(words)), kind="stable")
-    return np.array(list(dict.fromkeys(words[by_use].tolist())), np.uint32)
+    words = [*pinned.tolist(), *space.words(centers[free]).tolist()]
+    return np.array(list(dict.fromkeys(words)), np.uint32)
 
 
-def _start(points: Array, weights: Array, pin_points: Array, pin_weights: Array, n_colors: int) -> Array:
-    most = 2 * n_colors + 4
+def _start(
+    points: Array, weights: Array, most: int, pin_points: Array, pin_weights: Array, n_colors: int
+) -> Array:
+    """Cut the points into at most `most` groups, add the pins, and join them all into `n_colors`."""
     means, sizes = np.empty((most, 4), np.float32), np.empty(most, np.float32)
     count = split(points.copy(), weights.astype(np.float32), means, sizes, split_scratch(most))
     axes = np.vstack([means[:count], pin_points]).T.copy()

@@ -19,6 +19,7 @@ from fewer.io.image_reader import ImageSource, read_image
 from fewer.io.palettes import Colors, as_colors
 from fewer.kernels import pool
 from fewer.kernels.colors.pixels import OPAQUE
+from fewer.progress import announce
 
 
 def quantize(
@@ -28,7 +29,7 @@ def quantize(
     dither: float = 0.0,
     space: str = "balanced",
     psnr: float | None = None,
-    keep: Colors = (),
+    keep: Colors | None = None,
     palette: Colors | None = None,
     seed: int = 0,
 ) -> Quantized:
@@ -51,9 +52,9 @@ def quantize(
         squared error, "oklab" favours the eye, and "balanced" lies between them.
     psnr : float, optional
         Use only as many colours as reach this quality in decibels, up to `n_colors`.
-    keep : colours
+    keep : colours, optional
         Colours that the palette must hold, such as ``["white", "#ff8800", (0, 0, 128)]``.
-    palette : colours, or the path of a .json, .css or .gpl file, optional
+    palette : colours, or the path of a .json, .css or .gpl file or of an image, optional
         Map onto these, in this order, rather than choose. A transparent colour is added if the
         image needs one.
     seed : int
@@ -111,13 +112,14 @@ def shared_palette(
     n_colors: int = MAX_COLORS,
     *,
     space: str = "balanced",
-    keep: Colors = (),
+    keep: Colors | None = None,
     seed: int = 0,
+    skip_bad: bool = False,
 ) -> Array:
     """Choose one palette for many images, to pass to `quantize` as `palette`.
 
-    Every pixel counts alike, and the images are never all in memory. The other parameters are
-    those of `quantize`.
+    Every pixel counts alike, and the images are never all in memory. `skip_bad` passes over those
+    that cannot be read, unless none can. The other parameters are those of `quantize`.
 
     Returns
     -------
@@ -134,19 +136,34 @@ def shared_palette(
     kept = _checked(n_colors, space, keep, seed)
     if isinstance(images, str):
         raise InputError("shared_palette takes a list of images, not one name.")
-    words = choose_palette(_surveys(images, n_colors, seed), n_colors, space_for(space, n_colors), kept)
-    if not len(words):
-        raise InputError("There are no images to choose a palette from.")
+    surveys = _surveys(iter(images), n_colors, seed, skip_bad)
+    words = choose_palette(surveys, n_colors, space_for(space, n_colors), kept)
     return to_colors(words)[:, : 3 if words.min() >= OPAQUE else 4]
 
 
-def _surveys(images: Iterable[ImageSource], n_colors: int, seed: int) -> Iterator[Survey]:
-    waiting = iter(images)
-    while batch := list(islice(waiting, 2 * pool.thread_count())):
-        yield from pool.run(lambda image: survey(read_image(image), n_colors, seed), batch)
+def _surveys(images: Iterator[ImageSource], n_colors: int, seed: int, skip_bad: bool) -> Iterator[Survey]:
+    faults: list[Exception] = [InputError("There are no images to choose a palette from.")]
+
+    def attempt(image: ImageSource) -> Survey | None:
+        try:
+            return survey(read_image(image), n_colors, seed)
+        except (InputError, OSError) as error:
+            if not skip_bad:
+                raise
+            faults[0] = error
+            return None
+
+    count = 0
+    while batch := list(islice(images, 2 * pool.thread_count())):
+        announce(f"Choosing one palette: {count} images read")
+        for found in filter(None, pool.run(attempt, batch)):
+            count += 1
+            yield found
+    if not count:
+        raise faults[0]
 
 
-def _checked(n_colors: int, space: str, keep: Colors, seed: int) -> Array:
+def _checked(n_colors: int, space: str, keep: Colors | None, seed: int) -> Array:
     """Check the options that choose a palette, and return the distinct words to keep."""
     if not isinstance(n_colors, Integral) or not 1 <= n_colors <= MAX_COLORS:
         raise InputError(
@@ -156,7 +173,7 @@ def _checked(n_colors: int, space: str, keep: Colors, seed: int) -> Array:
         raise InputError(f"There is no colour space {space!r}. Choose from {', '.join(SPACES)}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
-    kept = np.unique(to_words(as_colors(keep)))
+    kept = np.unique(to_words(as_colors(() if keep is None else keep)))
     if len(kept) > n_colors:
         raise InputError(f"{len(kept)} colours cannot be kept in a palette of {n_colors}. Ask for more.")
     return kept

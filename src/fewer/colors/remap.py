@@ -6,16 +6,17 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.colors.spaces import Space
-from fewer.colors.words import distinct_words, flat
+from fewer.colors.words import TRANSPARENT, distinct_words, flat
 from fewer.kernels import pool
 from fewer.kernels.colors.dither import dither_rows, dither_scratch
 from fewer.kernels.colors.label import TILE_ROWS, label_rows, label_scratch, measure, renumber
 from fewer.kernels.colors.pixels import OPAQUE, RUN
-from fewer.kernels.simd import LANES
+from fewer.kernels.simd import LANES, read_only
 
 BAND_PIXELS = 2**17
 # A dithered band starts this many rows early, so that its error has built up and no seam shows.
 LEAD_IN = 16
+HALF_OPAQUE = 0x80000000
 FAR = 1e9  # the coordinate of the padding after the last colour
 
 
@@ -51,10 +52,12 @@ def remap(pixels: Array, words: Array, space: Space, dither: float) -> tuple[Arr
         if exact is None and dither:
             top = max(0, rows.start - LEAD_IN)
             longer = np.empty((rows.stop - top, width), np.uint8)
-            dither_rows(flat(pixels[top : rows.stop]), table, dither, limits, dither_scratch(width), longer)
+            dither_rows(
+                _target(pixels[top : rows.stop], words), table, dither, limits, dither_scratch(width), longer
+            )
             indices[rows] = longer[rows.start - top :]
         elif exact is None:
-            label_rows(flat(pixels[rows]), table, label_scratch(table), indices[rows])
+            label_rows(_target(pixels[rows], words), table, label_scratch(table), indices[rows])
         counts, runs = np.zeros((4, len(words)), np.int64), np.empty((2, RUN), np.uint32)
         return counts, measure(flat(pixels[rows]), words, indices[rows].reshape(-1), counts, runs)
 
@@ -67,6 +70,21 @@ def reorder(indices: Array, numbers: Array) -> None:
     if (numbers != np.arange(len(numbers))).any():
         every, table = indices.reshape(-1), numbers.astype(np.uint8)
         pool.run(lambda span: renumber(every[span], table), pool.spans(len(every), 8 * BAND_PIXELS))
+
+
+def _target(band: Array, words: Array) -> Array:
+    """The pixels to match. If no colour is partly transparent, a soft edge becomes a hard one.
+
+    Matched as it is, the edge would take whichever colour is closest to a blend with grey: a halo.
+    """
+    rows = flat(band)
+    if rows.shape[1] == 3 or ((words > TRANSPARENT) & (words < OPAQUE)).any():
+        return rows
+    soft = rows.view(np.uint32)
+    hard = soft | OPAQUE
+    if words.min() == TRANSPARENT:
+        hard *= soft >= HALF_OPAQUE
+    return read_only(hard.view(np.uint8))
 
 
 def _index_exactly(pixels: Array, words: Array) -> Array | None:
@@ -97,10 +115,10 @@ def _table(words: Array, space: Space) -> Table:
 
 
 def _error_limits(points: Array) -> Array:
-    """How much error a pixel of each colour may pass on: the distance to its fourth neighbour.
+    """How much error a pixel of each colour may pass on: most of the way to its fourth neighbour.
 
     Beyond the palette's range an error can never be paid back. Unchecked, it would grow, and
     then spill over the next edge as a streak.
     """
     squares = sum((axis[:, None] - axis) ** 2 for axis in points.T)
-    return np.sqrt(np.sort(squares, axis=1)[:, min(4, len(points) - 1)])
+    return np.float32(0.7) * np.sqrt(np.sort(squares, axis=1)[:, min(4, len(points) - 1)])

@@ -16,7 +16,7 @@ from fewer.kernels.simd import LANES
 LUMA = np.array([0.3, 0.6, 0.1])
 # How much the balanced space adds for an error in luma, up to each number of colours. With more
 # colours K-means has more squared error in hand to spend, and the eye gains more for it.
-LUMA_EMPHASIS = {8: 0.15, 24: 0.5, 48: 1.2, 256: 2.0}
+LUMA_EMPHASIS = {8: 0.15, 24: 0.5, 256: 1.4}
 CHANNEL_WEIGHTS = np.array([0.9, 1.0, 0.85])
 # From the cube roots of the cone responses to L, a and b (B. Ottosson, 2020).
 OKLAB = np.array(

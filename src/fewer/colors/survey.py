@@ -6,7 +6,15 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.colors.spaces import Space
-from fewer.colors.words import TRANSPARENT, distinct_words, empty_slots, flat, has_transparent, to_words
+from fewer.colors.words import (
+    TRANSPARENT,
+    distinct_words,
+    empty_slots,
+    flat,
+    has_transparent,
+    to_colors,
+    to_words,
+)
 from fewer.kernels import pool
 from fewer.kernels.colors.histogram import sample_words, tally
 from fewer.kernels.colors.pixels import OPAQUE, VISIBLE
@@ -14,8 +22,9 @@ from fewer.kernels.colors.pixels import OPAQUE, VISIBLE
 SAMPLES_A_COLOR = 1024
 FEWEST_SAMPLES, MOST_SAMPLES = 2**15, 2**21
 SPARSEST = 16  # pixels to a sample, so that a small bright detail in a large image is met
-CELLS_A_COLOR = 96
-FEWEST_CELLS, MOST_CELLS = 2**11, 2**14
+CELLS_A_COLOR = 160
+FEWEST_CELLS, MOST_CELLS = 2**11, 2**15
+CLOSE = 12  # levels between shades that look alike
 CHUNK = 2**13  # samples whose coordinates are held at once
 
 
@@ -32,17 +41,25 @@ class Survey:
 
 
 def survey(pixels: Array, n_colors: int, seed: int) -> Survey:
-    rows, has_alpha, transparent = flat(pixels), pixels.shape[2] == 4, has_transparent(pixels)
-    size = max(FEWEST_SAMPLES, SAMPLES_A_COLOR * n_colors, len(rows) // SPARSEST)
-    if transparent:
-        size *= 8  # what can be seen may be a small part of the canvas
-    sample = np.empty(min(size, MOST_SAMPLES, len(rows)), np.uint32)
-    sample_words(rows, seed % 2**63, sample)
-    if has_alpha and sample.max() < OPAQUE and (most_opaque := rows.view(np.uint32).max()) >= VISIBLE:
-        sample[sample.argmax()] = most_opaque  # however few they are, opaque pixels need an opaque colour
-    exact = distinct_words(pixels, n_colors)
+    n_pixels = len(flat(pixels))
+    size = max(FEWEST_SAMPLES, SAMPLES_A_COLOR * n_colors, n_pixels // SPARSEST)
+    sample = _sample(pixels, size, seed)
     background = _background(pixels, sample, n_colors)
-    return Survey(sample, len(rows), exact[0] if exact else None, transparent, background)
+    # A logo may be a small part of its canvas, and it is the logo that needs the samples.
+    subject = np.count_nonzero((sample != TRANSPARENT) & (sample != (background or TRANSPARENT)))
+    if subject < len(sample) / 2 and len(sample) < n_pixels:
+        sample = _sample(pixels, size * size // (1 + 2 * subject), seed)
+    exact = distinct_words(pixels, n_colors)
+    return Survey(sample, n_pixels, exact[0] if exact else None, has_transparent(pixels), background)
+
+
+def _sample(pixels: Array, size: int, seed: int) -> Array:
+    rows = flat(pixels)
+    sample = np.empty(min(size, MOST_SAMPLES, len(rows)), np.uint32)
+    sample_words(rows, int(seed) % 2**63, sample)
+    if sample.max() < OPAQUE and (most_opaque := rows.view(np.uint32).max()) >= VISIBLE:
+        sample[sample.argmax()] = most_opaque  # however few they are, opaque pixels need an opaque colour
+    return sample
 
 
 def _background(pixels: Array, sample: Array, n_colors: int) -> int | None:
@@ -54,9 +71,19 @@ def _background(pixels: Array, sample: Array, n_colors: int) -> int | None:
         # In sorted words, one that has that share is met again that far on.
         ordered, reach = np.sort(words), len(words) // share
         for word in np.unique(ordered[reach:][ordered[reach:] == ordered[: len(words) - reach]]):
-            if word != TRANSPARENT and np.count_nonzero(sample == word) >= area * len(sample):
+            if word != TRANSPARENT and _stands_alone(word, sample[:: 1 + len(sample) // 4096], area):
                 return int(word)
     return None
+
+
+def _stands_alone(word: int, sample: Array, area: float) -> bool:
+    """Whether `word` covers that part of the image, and more than all the shades close to it.
+
+    The black of a night photograph does not: it is only where a range of shadows ends.
+    """
+    gaps = np.abs(to_colors(sample).astype(np.int16) - to_colors(np.array([word])))
+    close = np.count_nonzero((gaps > CLOSE).view(np.uint32) == 0)
+    return np.count_nonzero(sample == word) >= max(area * len(sample), close / 2)
 
 
 class Histogram:

@@ -29,6 +29,7 @@ FORMATS = {
     "TIFF": [".tif", ".tiff"],
     "AVIF": [".avif"],
 }
+IMAGE_EXTENSIONS = tuple(extension for extensions in FORMATS.values() for extension in extensions)
 STRIP_PIXELS = 1 << 19  # converted at a time, so that a large image is never copied whole
 
 _UPRIGHT = {
@@ -106,23 +107,30 @@ def _scale_color_key(image: Any) -> None:
 def _pixels(image: Image.Image, name: str) -> Array:
     mode = "RGBA" if image.has_transparency_data else "RGB"
     pixels = np.empty((image.height, image.width, len(mode)), np.uint8)
-    to_srgb = srgb_converter(image, mode, name)
+    to_srgb, white = srgb_converter(image, mode, name), _white(image)
     strips = pool.spans(image.height, max(1, STRIP_PIXELS // image.width))
 
     def convert(rows: slice) -> None:
         strip = image.crop((0, rows.start, image.width, rows.stop)) if len(strips) > 1 else image
-        pixels[rows] = np.asarray(to_srgb(_eight_bit_grey(strip, name)))
+        pixels[rows] = np.asarray(to_srgb(_eight_bit_grey(strip, white, name)))
 
     pool.run(convert, strips)
     return pixels
 
 
-def _eight_bit_grey(image: Image.Image, name: str) -> Image.Image:
+def _white(image: Image.Image) -> int:
+    """The value of white in deep grey. Pillow's mode "I" is used for both 8 and 16 bits."""
+    if image.mode == "I" and image.format != "PPM" and image.getextrema()[1] <= 255:  # type: ignore[operator]
+        return 255
+    return 1 if image.mode == "F" else 65535
+
+
+def _eight_bit_grey(image: Image.Image, white: int, name: str) -> Image.Image:
     """Scale deep grey, which Pillow's own conversion clips. Other modes pass through."""
     if not image.mode.startswith(("I", "F")):
         return image
     samples = np.asarray(image)
-    grey = _to_bytes(samples, 1 if image.mode == "F" else 65535, name)
+    grey = _to_bytes(samples, white, name)
     if "transparency" in image.info:
         grey = np.dstack([grey, (samples != image.info["transparency"]) * np.uint8(255)])
     return Image.fromarray(grey)

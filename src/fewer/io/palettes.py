@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from PIL import ImageColor
+from PIL import Image, ImageColor
 
 from fewer.arrays import Array
 from fewer.errors import InputError
+from fewer.io.image_reader import IMAGE_EXTENSIONS, read_image
 
 Colors: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 EXTENSIONS = (".json", ".css", ".gpl")
 MAX_FILE_BYTES = 1_000_000
 _CSS_HEX = re.compile(r"#(?:[0-9a-f]{8}|[0-9a-f]{6}|[0-9a-f]{3,4})\b", re.IGNORECASE)
-_ONE_COLOR = re.compile(r"\w+\([^()]{0,60}\)|[^\s,;]{1,60}")
+_ONE_COLOR = re.compile(r"\w{3,4}\([^()]{0,60}\)|[^\s,;]{1,60}")
 
 
 def hex_codes(palette: Array) -> list[str]:
@@ -27,8 +28,10 @@ def hex_codes(palette: Array) -> list[str]:
 
 
 def as_colors(colors: Colors) -> Array:
-    """Colours × 4 as uint8, from a palette file, from text such as "white, #f80", or from a list
+    """Colours × 4 as uint8, from a palette file or an image, from text such as "white, #f80", or from a list
     of such names or of 3 or 4 numbers."""
+    if isinstance(colors, str | os.PathLike) and os.fspath(colors).lower().endswith(IMAGE_EXTENSIONS):
+        return _from_image(colors)
     if isinstance(colors, os.PathLike) or isinstance(colors, str) and colors.lower().endswith(EXTENSIONS):
         return _read(Path(colors))
     listed = _ONE_COLOR.findall(colors) if isinstance(colors, str) else colors
@@ -70,8 +73,18 @@ def _read(path: Path) -> Array:
         raise InputError(f"{path} could not be read as a palette: {error}") from error
 
 
+def _from_image(path: str | os.PathLike[str]) -> Array:
+    counted = Image.fromarray(read_image(path)).getcolors(256)
+    if counted is None:
+        raise InputError(f"{path} has more than 256 colours, so it is not a palette. Reduce it first.")
+    return as_colors([color for _, color in sorted(counted, reverse=True)])
+
+
 def _from_json(text: str) -> list[Any]:
-    return [entry["hex"] if isinstance(entry, dict) else entry for entry in json.loads(text)]
+    """A list of colours or of objects with "hex", or an object of named colours."""
+    document = json.loads(text)
+    entries = document.values() if isinstance(document, dict) else document
+    return [entry["hex"] if isinstance(entry, dict) else entry for entry in entries]
 
 
 def _from_css(text: str) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fewer.arrays import Array
-from fewer.kernels.colors.pixels import OPAQUE, RUN, channel, constant, gather, place, read_run
+from fewer.kernels.colors.pixels import OPAQUE, RUN, channel, constant, gather, place, read_run, word_at
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.screen import screen
 from fewer.kernels.simd import (
@@ -154,24 +154,19 @@ def measure(pixels: Array, palette: Array, indices: Array, counts: Array, runs: 
     Rows take turns, so that a run of one colour does not wait on one counter. `runs` is scratch
     for 2 × RUN words.
     """
-    old, new, error = runs[0], runs[1], 0.0
-    whole = len(indices) - len(indices) % RUN
+    error, whole = 0.0, len(indices) - len(indices) % RUN
     for first in range(0, whole, RUN):
-        read_run(pixels, first, RUN, old, 0)
+        read_run(pixels, first, RUN, runs[0], 0)
+        chosen = gather(palette, convert(load(indices, first, RUN), np.uint32))
+        error += total(_squared_error(load(runs, 0, RUN), chosen))
         for lane in range(RUN):
-            index = indices[np.uint64(first + lane)]
-            new[lane] = palette[index]
-            counts[lane % 4, index] += 1
-        error += total(_squared_error(load(old, 0, RUN), load(new, 0, RUN)))
-    left = len(indices) - whole
-    if left:
-        read_run(pixels, whole, left, old, 0)
-        store(new, 0, load(old, 0, RUN))
-        for lane in range(left):
-            new[lane] = palette[indices[whole + lane]]
-            counts[0, indices[whole + lane]] += 1
-        error += total(_squared_error(load(old, 0, RUN), load(new, 0, RUN)))
-    return error
+            counts[lane % 4, indices[np.uint64(first + lane)]] += 1
+    for lane in range(RUN):
+        runs[0, lane] = runs[1, lane] = 0
+    for at in range(whole, len(indices)):
+        runs[0, at - whole], runs[1, at - whole] = word_at(pixels, at), palette[indices[at]]
+        counts[0, indices[at]] += 1
+    return error + total(_squared_error(load(runs, 0, RUN), load(runs, RUN, RUN)))
 
 
 @kernel

@@ -1,0 +1,142 @@
+"""`fewer colors`: reduce images to few colours."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.cli import options, terminal
+from fewer.cli.image_batch import Outcome, finish, raise_pillows_limit, run_jobs
+from fewer.cli.image_jobs import Job, plan
+from fewer.colors.result import MAX_COLORS, SPACES, Quantized
+from fewer.errors import InputError
+from fewer.io.atomic import check_writable, replacing
+from fewer.io.image_writer import LONGEST_SIDE
+from fewer.io.palettes import as_colors, check_palette_extension, palette_text
+
+
+@click.command("colors")
+@click.argument("images", nargs=-1, required=True)
+@click.option(
+    "-k", "--colors", "n_colors", type=click.IntRange(1, MAX_COLORS), default=MAX_COLORS, show_default=True,
+    help="The most colours to use.",
+)  # fmt: skip
+@click.option(
+    "--psnr", type=click.FloatRange(0, min_open=True), metavar="DB",
+    help="Use only as many colours as reach this quality: 30 is rough, 40 is hard to tell from the original.",
+)  # fmt: skip
+@click.option("--dither", type=click.FloatRange(0, 1), default=0.0, help="Trade bands for grain. Default: 0.")
+@click.option(
+    "--space", type=click.Choice(SPACES), default=SPACES[0], show_default=True,
+    help="Where colours are compared: rgb gives the least squared error, and oklab favours the eye.",
+)  # fmt: skip
+@click.option("--keep", multiple=True, metavar="COLORS", help="Colours to keep exactly, as in 'white,#f80'.")
+@click.option(
+    "--palette", metavar="COLORS", help="Map onto these colours, or those of a .json, .css, .gpl or image."
+)
+@click.option("--shared", is_flag=True, help="Choose one palette for all the images.")
+@click.option("-o", "--output", metavar="PATH", help="A file, a folder, or - for standard output.")
+@click.option(
+    "--format", "format_name", type=click.Choice([extension[1:] for extension in LONGEST_SIDE]),
+    help="The format, where -o does not name a file. Default: png.",
+)  # fmt: skip
+@click.option("--palette-out", type=options.OUTPUT_FILE, help="Write the palette as .json, .css or .gpl.")
+@click.option("--skip-if-larger", is_flag=True, help="Write nothing for an image whose file would grow.")
+@options.report
+@options.save
+@options.seed
+@options.threads
+@options.force
+@options.as_json
+def command(
+    images: tuple[str, ...],
+    psnr: float | None,
+    dither: float,
+    keep: tuple[str, ...],
+    palette: str | None,
+    shared: bool,
+    output: str | None,
+    format_name: str | None,
+    palette_out: Path | None,
+    skip_if_larger: bool,
+    report: Path | None,
+    save: Path | None,
+    force: bool,
+    as_json: bool,
+    **choosing: Any,
+) -> None:
+    """Reduce images to few colours, and show their palettes.
+
+    IMAGES are files, folders, or - for standard input. Without -o, the result for photo.jpg is
+    photo-fewer.png, beside it.
+    """
+    if palette is not None and (shared or keep or psnr):
+        raise click.UsageError(
+            "--palette is used as it is, so --shared, --keep and --psnr cannot go with it."
+        )
+    if shared and psnr:
+        raise click.UsageError("--psnr picks a count for each image, so --shared cannot go with it.")
+    kept = np.vstack([as_colors(colors) for colors in keep]) if keep else None
+    given = None if palette is None else as_colors(palette)
+    jobs = plan(images, output, format_name, as_json)
+    _check_extras(jobs, shared or given is not None, palette_out, save, report, force)
+    raise_pillows_limit()
+    warnings.filterwarnings("ignore", r"\d+ colours reach")  # said below, with the image's name
+
+    from fewer.colors.quantize import quantize, shared_palette
+
+    if shared:
+        with terminal.progress():
+            sources = [job.source for job in jobs]
+            given, kept = shared_palette(sources, keep=kept, skip_bad=True, **choosing), None
+    for_report = []
+
+    def reduce(pixels: Array) -> Quantized:
+        result = quantize(pixels, dither=dither, psnr=psnr, keep=kept, palette=given, **choosing)
+        if report:
+            for_report.append(result)
+        return result
+
+    outcomes = run_jobs(jobs, reduce, force=force, skip_if_larger=skip_if_larger)
+    for outcome in outcomes:
+        if psnr and outcome.psnr < psnr:
+            warnings.warn(f"{terminal.safe(outcome.job.name)} falls short of {psnr:g} dB.", stacklevel=1)
+    if outcomes and palette_out:
+        _write_palette(outcomes, palette_out)
+    finish(jobs, outcomes, as_json)
+
+
+def _check_extras(
+    jobs: list[Job],
+    one_palette: bool,
+    palette_out: Path | None,
+    save: Path | None,
+    report: Path | None,
+    force: bool,
+) -> None:
+    """Refuse, before any work, the files besides images that could not be written."""
+    if len(jobs) > 1 and (palette_out or save) and not one_palette:
+        raise click.UsageError("--palette-out and --save write one palette. Add --shared, or give one image.")
+    if len(jobs) > 1 and report:
+        raise click.UsageError("--report shows one image. Give only one.")
+    if palette_out:
+        check_palette_extension(palette_out)
+    taken = {path.resolve() for job in jobs for path in (job.source, job.target) if isinstance(path, Path)}
+    for path in filter(None, (palette_out, save, report)):
+        check_writable(path, force=force)
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named for two files. Give each its own name.")
+        taken.add(path.resolve())
+
+
+def _write_palette(outcomes: list[Outcome], path: Path) -> None:
+    # A given palette gains a last, transparent colour for those images that need one.
+    palette = max((outcome.palette for outcome in outcomes), key=len)
+    counts = np.zeros(len(palette))
+    for outcome in outcomes:
+        counts[: len(outcome.counts)] += outcome.counts
+    with replacing(path) as draft:
+        draft.write_text(palette_text(palette, counts / counts.sum(), path), "utf-8")
