@@ -75,8 +75,7 @@ def _apply_to_table(
         shared = reading_options.reading_facts(table) | preparing.blank_facts(blanks, table)
         terminal.print_json(shared | {"scaled": model.scaled, "notes": table.notes} | facts)
         return
-    reading_options.print_reading(table)
-    preparing.print_blanks(blanks, table)
+    reading_options.print_reading(table, preparing.about_blanks(blanks, table))
     terminal.say(finding)
     preparing.print_ending([], [output])
 

@@ -10,6 +10,7 @@ import numpy as np
 from fewer.analysis import outputs, sheets
 from fewer.analysis.clusters import Clusters, find_clusters
 from fewer.cli import options, preparing, terminal
+from fewer.cli.reading import print_reading
 from fewer.io.names import listed
 from fewer.io.write import check_format, write_sheets
 from fewer.kmeans.predict import METRICS
@@ -110,7 +111,7 @@ def command(
     if facts:
         terminal.print_json(facts)
         return
-    preparing.print_preparation(found)
+    print_reading(table, preparing.sentences(found))
     _print_fit(found)
     _print_clusters(found)
     _print_categories(found)

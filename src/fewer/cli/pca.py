@@ -11,6 +11,7 @@ from fewer.analysis import outputs, sheets
 from fewer.analysis.components import Components, component_names, find_components
 from fewer.arrays import Array
 from fewer.cli import options, preparing, terminal
+from fewer.cli.reading import print_reading
 from fewer.io.names import listed
 from fewer.io.write import check_format, write_sheets
 from fewer.models.file import save as save_model
@@ -98,7 +99,7 @@ def command(
     if as_json:
         terminal.print_json(_facts(found, rotation, outliers))
         return
-    preparing.print_preparation(found)
+    print_reading(table, preparing.sentences(found))
     _print_variance(found)
     _print_meaning(found, rotation)
     _print_loss(found, outliers)
@@ -152,7 +153,8 @@ def _print_variance(found: Components) -> None:
 
     rows = [row(at) for at in range(min(len(shares), count + 3, SHOWN_VARIANCES))]
     if count > SHOWN_VARIANCES:
-        rows += [["...", "", "", "", ""]] * (count > SHOWN_VARIANCES + 1) + [row(count - 1)]
+        gap: list[object] = ["...", "", "", "", ""]
+        rows += [gap] * (count > SHOWN_VARIANCES + 1) + [row(count - 1)]
     terminal.table(["", "Variance", "Share", "Cumulative", ""], rows)
     if choice := pca.choice:
         terminal.heading("How many each rule would keep")

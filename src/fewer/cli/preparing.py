@@ -112,7 +112,8 @@ def read_with_variables(
     file: str, given: dict[str, Any], supplementary: Sequence[str], meta: str | None, **more: Any
 ) -> tuple[Table, dict[str, Array]]:
     """The table, and the columns that describe its rows."""
-    table = read(file, **given | {"ignore": [*given["ignore"], *supplementary]}, **more)
+    more["ignore"] = [*given["ignore"], *supplementary]
+    table = read(file, **given | more)
     variables = own_variables(table, supplementary)
     for position in Names(table.file_columns).find_all(supplementary):
         table.ignored[table.file_columns[position]] = "supplementary"
@@ -126,27 +127,25 @@ def read_with_variables(
     return table, variables
 
 
-def print_blanks(blanks: Blanks, table: Table) -> None:
+def about_blanks(blanks: Blanks, table: Table) -> list[str]:
+    said = []
     if blanks.by_column:
         counts = listed([f"{name} ({count:,})" for name, count in blanks.by_column.items()], 20)
         value = "0" if blanks.policy == "zero" else f"the column's {blanks.policy}"
-        terminal.say(f"Blanks filled with {value}: {counts}.", 2)
+        said.append(f"Blanks filled with {value}: {counts}.")
     if blanks.usable is not None:
         rows = (~blanks.usable).nonzero()[0]
-        places = listed([table.place(row) for row in rows[:5]]) + ", ..." * (len(rows) > 5)
+        places = listed([table.place(row) for row in rows[:5]]) + " and others" * (len(rows) > 5)
         which = "a blank" if blanks.policy == "drop" else "no values"
-        terminal.say(f"No result for {len(rows):,} row{'s' * (len(rows) > 1)} with {which}: {places}.", 2)
+        said.append(f"No result for {len(rows):,} row{'s' * (len(rows) > 1)} with {which}: {places}.")
+    return said
 
 
-def print_preparation(found: Analysis) -> None:
+def sentences(found: Analysis) -> list[str]:
+    """How the rows were prepared."""
     prepared = found.prepared
-    reading.print_reading(found.table)
-    for note in prepared.notes:
-        terminal.say(note, 2)
-    print_blanks(prepared.blanks, found.table)
-    terminal.say(
-        f"Columns were {'standardised' if prepared.scaled else 'not scaled'}, {prepared.scale_reason}.", 2
-    )
+    scaling = f"Columns were {'standardised' if prepared.scaled else 'not scaled'}, {prepared.scale_reason}."
+    return [*prepared.notes, *about_blanks(prepared.blanks, found.table), scaling]
 
 
 def print_ending(advice: Sequence[str], written: Sequence[Path | None]) -> None:

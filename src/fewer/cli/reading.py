@@ -1,13 +1,14 @@
 """The file argument and the options that say how to read it, for every command that takes a table."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import Any
 
 import click
 
 from fewer.cli import terminal
+from fewer.io.blocks import Blocks
 from fewer.io.names import listed
 from fewer.io.table import Table
 from fewer.limits import memory_bytes
@@ -29,7 +30,7 @@ _OPTIONS = {
 
 
 def grouped(command: Command, name: str, members: Mapping[str, Any], build: Callable[..., Any]) -> Command:
-    """Add the options in `members`, and pass the command `build(**their values)` as the one argument `name`."""
+    """Add the options in `members`, and pass the command `build(**their values)` as `name`."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
@@ -59,21 +60,25 @@ memory = click.option(
 )
 
 
-def print_reading(table: Table) -> None:
-    """Say what was read, and what was left out and why."""
+def sentences(table: Table) -> list[str]:
+    """What was read, and what was left out and why."""
     shape = f"{table.n_rows:,} rows and {len(table.columns):,} columns"
-    terminal.say(f"{table.source}: {shape}. Each sample is {table.row_is}.")
-    for note in table.notes:
-        terminal.say(note, 2)
-    if not table.is_array and not table.one_measurement:
-        terminal.say(f"Used: {listed(table.columns, 20)}.", 2)
+    said = [f"{table.source}: {shape}. Each sample is {table.row_is}.", *table.notes]
+    if isinstance(table.X, Blocks):
+        said.append("The rows need more than --memory, so they were read from disk in blocks.")
+    if not table.one_measurement:
+        said.append(f"Used: {listed(table.columns, 20)}.")
     if table.label is not None:
-        terminal.say(f"Label: {table.label}.", 2)
+        said.append(f"Label: {table.label}.")
     by_reason: dict[str, list[str]] = {}
     for name, reason in table.ignored.items():
         by_reason.setdefault(reason, []).append(name)
-    for reason, names in by_reason.items():
-        terminal.say(f"Left out ({reason}): {listed(names, 20)}.", 2)
+    return said + [f"Left out ({reason}): {listed(names, 20)}." for reason, names in by_reason.items()]
+
+
+def print_reading(table: Table, more: Sequence[str] = ()) -> None:
+    for position, sentence in enumerate([*sentences(table), *more]):
+        terminal.say(sentence, 2 if position else 0)
 
 
 def reading_facts(table: Table) -> dict[str, Any]:

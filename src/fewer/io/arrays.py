@@ -5,6 +5,7 @@ import math
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 from mmap import mmap
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.errors import InputError
+from fewer.io.blocks import Blocks, block_rows, fits, gathered
 from fewer.io.names import Names, listed
 from fewer.io.reasons import REFUSED
 from fewer.io.request import Request
 from fewer.io.table import Table
+from fewer.kernels import pool
 
 _DATA_NAMES = ("x", "data", "images", "features", "embeddings", "vectors", "fea", "x_train")
 _LABEL_NAMES = ("y", "label", "labels", "target", "gnd", "y_train")
@@ -86,8 +89,10 @@ def array_table(arrays: Mapping[str, Any], request: Request, source: str) -> Tab
             label = y = None
     if others := [name for name in arrays if name not in (key, label)]:
         notes.append(f"Read the array {key!r}. --sheet names another: {listed(others)}.")
-    if isinstance(X, np.ndarray):
-        X = X.astype(np.uint8 if X.dtype == bool else X.dtype.newbyteorder("="), copy=False)
+    if isinstance(X, np.memmap) and not fits(X.shape, X.dtype, request.memory) and len(X) > X.shape[1]:
+        X = streamed(X)
+    elif isinstance(X, np.ndarray):
+        X = np.asarray(X, _native(X.dtype))
     else:
         X = X.tocsr()
 
@@ -99,8 +104,9 @@ def array_table(arrays: Mapping[str, Any], request: Request, source: str) -> Tab
     ignored = {names.names[position]: REFUSED for position in sorted(refused)}
     if label is None and request.label is not None:
         position = names.find(request.label)
-        column = X[:, [position]]
-        label, y = str(position), (column if isinstance(X, np.ndarray) else column.toarray()).ravel()
+        column = _columns(X, [position])
+        column = gathered(column) if isinstance(column, Blocks) else column
+        label, y = str(position), (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
         refused.add(position)
     if y is not None and y.dtype.kind == "f" and (y == np.clip(np.rint(y), -(2**31), 2**31)).all():
         y = y.astype(np.int64)
@@ -113,7 +119,7 @@ def array_table(arrays: Mapping[str, Any], request: Request, source: str) -> Tab
         return pl.LazyFrame(dict.fromkeys(wanted, y))
 
     return Table(
-        X=X if used == list(range(X.shape[1])) else X[:, used],
+        X=X if used == list(range(X.shape[1])) else _columns(X, used),
         columns=[names.names[position] for position in used],
         source=source,
         y=y,
@@ -125,6 +131,37 @@ def array_table(arrays: Mapping[str, Any], request: Request, source: str) -> Tab
         file_columns=[] if label is None else [label],
         cells=cells,
     )
+
+
+def _native(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")
+
+
+def _columns(X: Any, positions: list[int]) -> Any:
+    take = partial(np.take, indices=positions, axis=1)
+    if isinstance(X, Blocks):
+        return X.map(take, len(positions), X.dtype)
+    return take(X) if isinstance(X, np.ndarray) else X[:, positions]
+
+
+def streamed(X: np.memmap) -> Blocks:
+    """A mapped array as blocks. Where it is a whole file, each block is mapped only while it is in use."""
+    spans = pool.spans(len(X), block_rows(X.shape[1], X.dtype))
+    source: Any = X
+    if (
+        X.filename
+        and X.mode != "c"
+        and X.flags.c_contiguous
+        and X.offset + X.nbytes == Path(X.filename).stat().st_size
+    ):
+        source = partial(np.memmap, X.filename, X.dtype, "r", X.offset, X.shape)
+    sizes = [span.stop - span.start for span in spans]
+    return Blocks(partial(_block, source, spans), sizes, X.shape[1], _native(X.dtype))
+
+
+def _block(source: Any, spans: list[slice], index: int) -> Array:
+    X = source() if callable(source) else source
+    return np.ascontiguousarray(X[spans[index]], _native(X.dtype))
 
 
 def _usual(arrays: Mapping[str, Any], usual_names: Sequence[str]) -> str | None:

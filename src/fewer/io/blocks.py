@@ -51,7 +51,7 @@ class Blocks:
     def where(self, keep: Array) -> "Blocks":
         """Only the rows for which `keep` is true."""
         masks = [(index, keep[span]) for index, span in enumerate(self.spans) if keep[span].any()]
-        sizes = [np.count_nonzero(mask) for _, mask in masks]
+        sizes = [int(mask.sum()) for _, mask in masks]
         return Blocks(partial(_masked, masks, self.read), sizes, self.n_columns, self.dtype)
 
 
@@ -96,6 +96,13 @@ def sum_blocks(X: Any, job: Callable[[Any, slice], Array], result_rows: int) -> 
     piece, indices = _pieces(X, job, 8 * result_rows)
     with pool.serial_blas:
         return pool.fold(piece, indices, 8 * result_rows * X.shape[1])
+
+
+def gathered(blocks: Blocks) -> Array:
+    """All the rows, in memory."""
+    whole = np.empty(blocks.shape, blocks.dtype)
+    each_block(blocks, lambda block, span: np.copyto(whole[span], block))
+    return whole
 
 
 def spaced_rows(X: Any, count: int) -> Any:

@@ -32,7 +32,7 @@ class Column:
     def counts(self) -> tuple[int, int]:
         """How many cells are numbers, and how many are words."""
         if self.readings is not None:
-            return np.count_nonzero(self.readings.numbers), np.count_nonzero(self.readings.words)
+            return int(np.count_nonzero(self.readings.numbers)), int(np.count_nonzero(self.readings.words))
         return (self.cells.count(), 0) if self.is_typed else (0, self.cells.count())
 
     @property

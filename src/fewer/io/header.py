@@ -109,7 +109,7 @@ def _numbers_are_names(cells: Readings) -> bool:
 def _ordered(values: Array) -> Array:
     with np.errstate(invalid="ignore"):
         steps = np.diff(values, axis=0)
-    return (steps > 0).all(axis=0) | (steps < 0).all(axis=0)
+    return np.asarray((steps > 0).all(axis=0) | (steps < 0).all(axis=0))
 
 
 def column_names(header: Row | None, width: int) -> list[str]:

@@ -10,6 +10,9 @@ import zlib
 from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from fewer.errors import InputError
 from fewer.io import arrays
@@ -43,7 +46,7 @@ def read(
     Parameters
     ----------
     path : path or "-"
-        Delimited text, Excel, Parquet, .npy, .npz, .mat or IDX, gzipped or not. "-" is standard input.
+        Delimited text, Excel, Parquet (or a folder of it), .npy, .npz, .mat or IDX, gzipped or not. "-" is standard input.
     label : name or position, optional
         The column to return as `y`. Positions count from 0, and letter case does not matter.
     columns, ignore : names or positions, optional
@@ -106,6 +109,13 @@ def read(
         raise InputError(f"{name}: {error}") from error.__cause__
 
 
+def open_blocks(source: str | os.PathLike[str] | np.memmap) -> Any:
+    """The rows of a memory map or a file as `Blocks`, or as an array where the format cannot be streamed."""
+    if isinstance(source, np.memmap):
+        return arrays.streamed(source)
+    return read(source, memory=0).X
+
+
 def _contents(path: Path) -> tuple[bytes | mmap.mmap, Path | None]:
     """The file's bytes, unzipped, and its path if a library can read those same bytes from there."""
     data: bytes | mmap.mmap
@@ -126,6 +136,10 @@ def _contents(path: Path) -> tuple[bytes | mmap.mmap, Path | None]:
 
 def _read(path: Path, name: str, request: Request) -> Table:
     """Go by the file's first bytes, since extensions are often wrong or absent."""
+    if path.is_dir():
+        from fewer.io.parquet import parquet_files, read_parquet
+
+        return read_parquet(parquet_files(path), request, name)
     data, plain_path = _contents(path)
     source, start = plain_path or bytes(data), data[:16]
     try:
@@ -152,10 +166,11 @@ def _read(path: Path, name: str, request: Request) -> Table:
     if start.startswith(b"PAR1") and (b"\0" in data[:64] or data[-4:] == b"PAR1"):
         from fewer.io.parquet import read_parquet
 
-        return read_parquet(source, request, name)
-    from fewer.io.text import read_text
+        return read_parquet([source], request, name)
+    from fewer.io.long_text import text_table
+    from fewer.io.text import TextFile
 
-    return tabulate(read_text(data, plain_path, request), request, name)
+    return text_table(TextFile(data, plain_path, request), request, name)
 
 
 def _is_workbook(source: Path | bytes) -> bool:

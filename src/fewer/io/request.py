@@ -21,6 +21,11 @@ class Request:
     na: Sequence[str] = ()
     memory: int | None = None
 
+    @property
+    def can_stream(self) -> bool:
+        """Transposing, and finding the categories, need all the rows at once."""
+        return not self.transpose and not self.categorical
+
     def asked_for(self, names: Names) -> list[int] | None:
         """The positions of the only columns to use, or None to leave that to the reader."""
         wanted = self.columns(names.names) if callable(self.columns) else self.columns

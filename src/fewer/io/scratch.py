@@ -1,18 +1,20 @@
 """Results too long for memory, kept in temporary files that vanish with them."""
 
 import math
+import os
 import shutil
 import tempfile
 import weakref
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fewer.arrays import Array
-from fewer.io.blocks import Blocks
-from fewer.kernels import pool
+from fewer.errors import InputError
+from fewer.io.blocks import Blocks, each_block
 
 IN_MEMORY_BYTES = 32 << 20
 
@@ -25,23 +27,44 @@ def scratch_array(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
-class _Spill:
-    """Blocks as .npy files in a temporary folder, which lasts as long as this object does."""
+class Spill:
+    """Blocks as .npy files in a temporary folder, which lasts for as long as they are in use."""
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="fewer-"))
-        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+        self._runs: dict[int, list[tuple[Path, tuple[int, ...], np.dtype]]] = {}
+        weakref.finalize(self, _remove, self.folder, os.getpid())
 
-    def write(self, index: int, block: Array) -> None:
-        np.save(self.folder / f"{index}.npy", block)
+    def append(self, block: Array, run: int = 0) -> None:
+        """Add a block to the end of a run. Runs come out in order, so each thread can fill its own."""
+        blocks = self._runs.setdefault(run, [])
+        path = self.folder / f"{run}-{len(blocks)}.npy"
+        try:
+            np.save(path, block)
+        except OSError as error:
+            raise InputError(
+                f"There is no room for temporary files in {self.folder.parent}. Set TMPDIR."
+            ) from error
+        blocks.append((path, block.shape, block.dtype))
 
-    def __call__(self, index: int) -> Array:
-        return np.asarray(np.load(self.folder / f"{index}.npy", mmap_mode="r"))
+    def blocks(self) -> Blocks:
+        paths, shapes, dtypes = zip(
+            *(block for run in sorted(self._runs) for block in self._runs[run]), strict=True
+        )
+        dtype = np.result_type(*set(dtypes))
+        return Blocks(partial(self._read, paths, dtype), [shape[0] for shape in shapes], shapes[0][1], dtype)
+
+    def _read(self, paths: Sequence[Path], dtype: np.dtype, index: int) -> Array:
+        return np.asarray(np.load(paths[index], mmap_mode="r"), dtype)
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:  # not when a forked child ends
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def spilled(blocks: Blocks) -> Blocks:
     """The same blocks, computed once and kept on disk."""
-    spill = _Spill()
-    with pool.serial_blas:
-        pool.run(lambda index: spill.write(index, blocks.read(index)), range(len(blocks)))
-    return replace(blocks, read=spill)
+    spill = Spill()
+    each_block(blocks, lambda block, span: spill.append(block, span.start))
+    return spill.blocks()

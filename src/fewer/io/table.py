@@ -44,6 +44,8 @@ class Table:
     row_is: str = "a row of the file"
     lines: Array | None = None
     """The line or sheet row, from 1, on which each row stands."""
+    decimal_marks: frozenset[str] = frozenset()
+    """Those that the file's numbers show."""
     file_columns: list[str] = field(default_factory=list)
     """The columns that `cells` can give, in the file's order."""
     cells: Callable[[Sequence[str]], pl.LazyFrame] | None = None

@@ -69,7 +69,8 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
         [numbers.of(column) for column in used] + [codes for codes, _ in coded.values()],
         len(columns[0].cells),
     )
-    return replace(table, X=X, y=as_variable(label.cells) if label else None, notes=notes + numbers.notes)
+    y = as_variable(label.cells) if label else None
+    return replace(table, X=X, y=y, notes=notes + numbers.notes, decimal_marks=numbers.file_marks)
 
 
 def _data_rows(
@@ -88,7 +89,7 @@ def _data_rows(
     for kind, rows in others.items():
         if len(rows):
             word, places = ("row", rows) if sheet.lines is None else ("line", sheet.lines[rows])
-            notes.append(f"Skipped as {kind}: {word}{'s' * (len(rows) > 1)} {listed(places)}.")
+            notes.append(f"Skipped as {kind}: {word}{'s' * (len(rows) > 1)} {listed(places.tolist())}.")
     if is_data.all():
         return columns, None, notes
     rows = np.flatnonzero(is_data)

@@ -25,7 +25,7 @@ class Numbers:
     ) -> None:
         self._separator, self._decimal, self._place = sheet.separator, decimal, place
         self._marks = {column.name: column.readings.marks() for column in columns if column.readings}
-        self._file_marks = set(sheet.marks).union(*self._marks.values())
+        self.file_marks = sheet.marks.union(*self._marks.values())
         self._percentages: list[str] = []
 
     @property
@@ -52,7 +52,7 @@ class Numbers:
         twofold = (readings.point < readings.comma) | (readings.point > readings.comma)
         if not twofold.any():
             return column.values
-        marks = self._marks[column.name] or self._file_marks or self._usual_mark(readings, twofold)
+        marks = self._marks[column.name] or self.file_marks or self._usual_mark(readings, twofold)
         if len(marks) != 1:
             row = int(np.argmax(twofold))
             advice = "Pass --decimal . or --decimal , to say which mark is the decimal one."

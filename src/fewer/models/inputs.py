@@ -39,10 +39,8 @@ class Inputs:
         from fewer.io.read import read
 
         set_aside = [*reading.get("ignore", ()), *filter(None, [reading.get("label")])]
-        choose = reading.get("columns") or partial(self._choose, set_aside)
-        return self.table_of(
-            read(path, **reading | {"columns": choose, "categorical": list(self.categories)})
-        )
+        reading["columns"] = reading.get("columns") or partial(self._choose, set_aside)
+        return self.table_of(read(path, categorical=list(self.categories), **reading))
 
     def _choose(self, set_aside: list[str], names: Sequence[str]) -> list[int] | None:
         lookup, positional = Names(names), _are_positions(names)

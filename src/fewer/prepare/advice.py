@@ -77,7 +77,7 @@ def about_totals(prepared: Prepared, pca: PCAResult) -> list[str]:
     sample, first_axis = table.X[usable[::step]], pca.components[0] / (1 if pca.scale is None else pca.scale)
     scores = prepared.X[::step] @ first_axis
     totals = np.nansum(sample, axis=1, dtype=np.float64)
-    if len(totals) < 4 or (sample < 0).any() or totals.std() <= 0.01 * totals.mean() or not np.ptp(scores):
+    if len(sample) < 4 or (sample < 0).any() or totals.std() <= 0.01 * totals.mean() or not np.ptp(scores):
         return []
     r = max(abs(np.corrcoef(scores, form)[0, 1]) for form in (totals, np.log1p(totals)))
     if r < TRACKS_TOTALS:

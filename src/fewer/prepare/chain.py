@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.io.blocks import Blocks, each_block, fits
+from fewer.io.blocks import Blocks, each_block, fits, gathered
 from fewer.io.scratch import scratch_array, spilled
 
 
@@ -65,8 +65,4 @@ def settled(X: Any, function: Callable[[Any], Array], memory: int | None) -> Any
     if not isinstance(X, Blocks):
         return function(X)
     result = mapped(X, [function])
-    if memory is not None and not fits(result.shape, result.dtype, memory):
-        return spilled(result)
-    whole = np.empty(result.shape, result.dtype)
-    each_block(result, lambda block, span: np.copyto(whole[span], block))
-    return whole
+    return gathered(result) if fits(result.shape, result.dtype, memory) else spilled(result)

@@ -1,0 +1,151 @@
+"""Parquet as `Blocks`, through pyarrow, which unlike Polars can decode part of a row group."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import DTypeLike
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.io.blocks import Blocks, block_rows
+from fewer.io.scratch import Spill
+from fewer.io.values import side_by_side
+from fewer.kernels import pool
+
+READ_BUFFER = 1 << 20
+LARGEST_GROUP = 3  # in blocks. A file with larger row groups is decoded once, to disk
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Consecutive row groups of one file."""
+
+    file: Path | bytes
+    groups: list[int]
+    first_row: int
+    n_rows: int
+
+
+@contextmanager
+def _opened(file: Path | bytes) -> Iterator[pq.ParquetFile]:
+    try:
+        source = file if isinstance(file, Path) else pa.BufferReader(file)
+        with pq.ParquetFile(source, buffer_size=READ_BUFFER, pre_buffer=False) as opened:
+            yield opened
+    except InputError:
+        raise
+    except (pa.ArrowException, KeyError) as error:
+        raise InputError(
+            f"A Parquet file is damaged, or lacks a column that the first has ({error})."
+        ) from error
+
+
+def head(files: Sequence[Path | bytes], n_rows: int) -> pl.DataFrame:
+    run = _runs(files, n_rows)[0]
+    return pl.DataFrame(pa.Table.from_batches([next(_batches(run, None, n_rows))]))
+
+
+def of_columns(files: Sequence[Path | bytes], columns: list[str], dtype: DTypeLike) -> Blocks:
+    return _blocks(files, columns, partial(_stacked, columns, dtype), len(columns), np.dtype(dtype))
+
+
+def of_vectors(files: Sequence[Path | bytes], column: str) -> Blocks:
+    batches = (batch.column(0) for run in _runs(files, 1) for batch in _batches(run, [column], 64))
+    first = next(
+        (vector.values for batch in batches for vector in batch if vector.is_valid and len(vector)), None
+    )
+    if first is None:
+        raise InputError(f"Column {column!r} holds no vectors.")
+    dtype = first.to_numpy(zero_copy_only=False).dtype
+    dtype = dtype if dtype.kind == "f" else np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
+    return _blocks(files, [column], partial(_unpacked, len(first), dtype), len(first), dtype)
+
+
+def _runs(files: Sequence[Path | bytes], most_rows: int) -> list[_Run]:
+    runs: list[_Run] = []
+    first_row = 0
+    for file in files:
+        with _opened(file) as opened:
+            sizes = [opened.metadata.row_group(group).num_rows for group in range(opened.num_row_groups)]
+        for group, size in enumerate(sizes):
+            if runs and runs[-1].file is file and runs[-1].n_rows + size <= most_rows:
+                last = runs.pop()
+                runs.append(_Run(file, [*last.groups, group], last.first_row, last.n_rows + size))
+            elif size:
+                runs.append(_Run(file, [group], first_row, size))
+            first_row += size
+    return runs
+
+
+def _batches(run: _Run, columns: list[str] | None, n_rows: int) -> Iterator[pa.RecordBatch]:
+    with _opened(run.file) as opened:
+        yield from opened.iter_batches(n_rows, run.groups, columns, use_threads=False)
+
+
+def _decoded(run: _Run, columns: list[str], convert: Callable[..., Array], n_rows: int) -> Iterator[Array]:
+    first_row = run.first_row
+    for batch in _batches(run, columns, n_rows):
+        yield convert(batch, first_row)
+        first_row += batch.num_rows
+
+
+def _read_run(runs: list[_Run], columns: list[str], convert: Callable[..., Array], index: int) -> Array:
+    parts = list(_decoded(runs[index], columns, convert, runs[index].n_rows))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _blocks(
+    files: Sequence[Path | bytes],
+    columns: list[str],
+    convert: Callable[..., Array],
+    width: int,
+    dtype: np.dtype,
+) -> Blocks:
+    n_rows = block_rows(width, dtype)
+    runs = _runs(files, n_rows)
+    if max(run.n_rows for run in runs) <= LARGEST_GROUP * n_rows:
+        return Blocks(partial(_read_run, runs, columns, convert), [run.n_rows for run in runs], width, dtype)
+    spill = Spill()
+
+    def decode(index: int) -> None:
+        for block in _decoded(runs[index], columns, convert, n_rows):
+            spill.append(block, index)
+
+    pool.run(decode, range(len(runs)))
+    return spill.blocks()
+
+
+def _stacked(columns: list[str], dtype: DTypeLike, batch: pa.RecordBatch, first_row: int) -> Array:
+    values = [batch.column(name).to_numpy(zero_copy_only=False).astype(dtype, copy=False) for name in columns]
+    return side_by_side(values, batch.num_rows)
+
+
+def _unpacked(width: int, dtype: np.dtype, batch: pa.RecordBatch, first_row: int) -> Array:
+    """A column of lists as rows. A null or empty list is a row of blanks."""
+    lists: Any = batch.column(0)
+    values = lists.flatten().to_numpy(zero_copy_only=False).astype(dtype, copy=False)
+    if hasattr(lists, "offsets"):
+        lengths = np.diff(lists.offsets.to_numpy())
+    else:
+        lengths = np.full(len(lists), lists.type.list_size)
+    if lists.null_count:
+        lengths[lists.is_null().to_numpy(zero_copy_only=False)] = 0
+    for row in np.flatnonzero((lengths != width) & (lengths != 0))[:1]:
+        raise InputError(
+            f"In column {batch.schema.names[0]!r}, row {first_row + row} (counting"
+            f" from 0) has {lengths[row]:,} values"
+            f" where the first has {width:,}. Give the vectors one length, or --ignore the column."
+        )
+    if lengths.all():
+        return values.reshape(-1, width)
+    rows = np.full((len(lists), width), np.nan, dtype)
+    rows[lengths > 0] = values.reshape(-1, width)
+    return rows
