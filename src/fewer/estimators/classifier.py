@@ -1,0 +1,92 @@
+"""What the three classifiers share: checking data, labels, weights and parameters."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fewer.arrays import Array
+from fewer.classify.predict import predict_positions
+from fewer.errors import InputError
+from fewer.rows.choose import as_rows
+
+MOST_SPARSE_VALUES = 2**27
+
+
+def dense(X: Any) -> Array:
+    """X as a NumPy array. Sparse data is expanded, unless that would take more than about a gigabyte."""
+    if not hasattr(X, "toarray"):
+        return X
+    if X.shape[0] * X.shape[1] > MOST_SPARSE_VALUES:
+        raise InputError(
+            f"Sparse data of {X.shape[0]:,} × {X.shape[1]:,} is too large: these classifiers make it "
+            f"dense, up to {MOST_SPARSE_VALUES:,} values. Reduce it with PCA first."
+        )
+    return X.toarray()
+
+
+def is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < math.inf
+
+
+def is_count(value: Any, least: int = 1) -> bool:
+    return isinstance(value, Integral) and int(value) >= least
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A face on `result_`, which is one of the models in `fewer.classify.result`."""
+
+    class_weight: Any
+    result_: Any
+
+    def _require(self, name: str, holds: object, expected: str) -> None:
+        if not holds:
+            raise InputError(
+                f"{type(self).__name__}'s {name} must be {expected}, not {getattr(self, name)!r}."
+            )
+
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
+        """The rows, each one's position in `classes_`, and their weights if any were given."""
+        X, y = validate_data(self, X, y, accept_sparse="csr")
+        if y.dtype.kind not in "iub":
+            check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        X = dense(X)
+        return X, np.searchsorted(self.classes_, y), as_rows(X, sample_weight).weights  # type: ignore[attr-defined]
+
+    def _class_weights(self, class_weight: Any, labels: Array, weights: Array | None) -> Array:
+        if class_weight is None:
+            return np.ones(len(self.classes_))
+        if class_weight == "balanced":  # a class with no weight to balance gets none
+            totals = np.bincount(labels, weights)
+            return totals.mean() / np.where(totals > 0, totals, np.inf)
+        factors = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_[labels])
+        self._require(
+            "class_weight", np.isfinite(factors).all() and factors.min() >= 0, "finite and not negative"
+        )
+        return factors
+
+    def _require_two_classes(self, labels: Array, weights: Array) -> None:
+        if np.count_nonzero(np.bincount(labels, weights)) < 2:
+            raise InputError(
+                f"{type(self).__name__} needs two classes, but only one class has any rows or weight."
+            )
+
+    def _features(self, X: Any) -> Array:
+        check_is_fitted(self, "result_")
+        return validate_data(self, X, accept_sparse="csr", reset=False)
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row."""
+        X = self._features(X)
+        return self.classes_[predict_positions(self.result_, X)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
