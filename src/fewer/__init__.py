@@ -7,14 +7,18 @@ if TYPE_CHECKING:
     from fewer.colors.quantize import quantize as quantize
     from fewer.colors.quantize import shared_palette as shared_palette
     from fewer.errors import InputError as InputError
+    from fewer.estimators.forest import RandomForestClassifier as RandomForestClassifier
     from fewer.estimators.kmeans import KMeans as KMeans
     from fewer.estimators.kmeans import choose_k as choose_k
+    from fewer.estimators.logistic import LogisticRegression as LogisticRegression
     from fewer.estimators.pca import PCA as PCA
     from fewer.estimators.pca import choose_components as choose_components
+    from fewer.estimators.svm import SVC as SVC
     from fewer.io.read import read as read
     from fewer.kernels.pool import threads as threads
     from fewer.models.file import load as load
     from fewer.models.file import save as save
+    from fewer.study.compare import compare as compare
 
 __version__ = "0.1.0"
 
@@ -22,9 +26,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "fewer.errors",
     "KMeans": "fewer.estimators.kmeans",
+    "LogisticRegression": "fewer.estimators.logistic",
     "PCA": "fewer.estimators.pca",
+    "RandomForestClassifier": "fewer.estimators.forest",
+    "SVC": "fewer.estimators.svm",
     "choose_components": "fewer.estimators.pca",
     "choose_k": "fewer.estimators.kmeans",
+    "compare": "fewer.study.compare",
     "quantize": "fewer.colors.quantize",
     "load": "fewer.models.file",
     "read": "fewer.io.read",

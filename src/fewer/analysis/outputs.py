@@ -43,6 +43,16 @@ def write_clusters(
     write_rows(path, table, table.file_columns, results, labels)
 
 
+def write_classes(path: Path, table: Table, blanks: Blanks, classes: Array, positions: Array) -> None:
+    """Classes go as text where -1, which elsewhere stands for a blank, could be one of them."""
+    plain = classes.dtype.kind in "iu" and -1 not in classes
+    predicted = (np.append(classes.astype(np.int64), -1) if plain else np.append(classes.astype(str), ""))[
+        positions
+    ]
+    array = predicted if positions.min() < 0 else classes[positions]
+    write_rows(path, table, table.file_columns, {"predicted": predicted, **_flags(blanks)}, array)
+
+
 def row_measures(found: Components) -> dict[str, Array]:
     """What --diagnostics adds: how far out each row is, and its part in each component."""
     rows, usable = found.diagnostics, found.prepared.blanks.usable

@@ -8,8 +8,10 @@ import click
 import numpy as np
 
 from fewer.analysis import outputs
+from fewer.arrays import Array
 from fewer.cli import options, preparing, terminal
 from fewer.cli import reading as reading_options
+from fewer.io.names import listed
 from fewer.io.write import check_format
 from fewer.kmeans.result import KMeansResult
 from fewer.models.file import load
@@ -39,7 +41,7 @@ def command(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Give the rows of FILE the scores or clusters that MODEL, from --save, gives them.
+    """Give the rows of FILE the scores, clusters or classes that MODEL, from --save, gives them.
 
     Columns are matched by name, in any order. Blanks, scaling and the rest are treated as in the fit.
     """
@@ -60,6 +62,10 @@ def _apply_to_table(
             facts, finding = _about_clusters(model.kmeans, outcome)
             if output:
                 outputs.write_clusters(output, table, blanks, values, distances, model.kmeans.metric)
+        elif model.classifier:
+            facts, finding = _about_classes(model.classifier.classes, values)
+            if output:
+                outputs.write_classes(output, table, blanks, model.classifier.classes, values)
         else:
             facts, finding = {"n_components": values.shape[1]}, f"Scored on {values.shape[1]:,} components."
             if output:
@@ -78,6 +84,12 @@ def _apply_to_table(
     reading_options.print_reading(table, preparing.about_blanks(blanks, table))
     terminal.say(finding)
     preparing.print_ending([], [output])
+
+
+def _about_classes(classes: Array, positions: Array) -> tuple[dict[str, Any], str]:
+    sizes = np.bincount(positions[positions >= 0], minlength=len(classes))
+    counts = [f"{name} ({size:,})" for name, size in zip(classes, sizes, strict=True) if size]
+    return {"classes": classes, "sizes": sizes}, f"Predicted: {listed(counts, 20)}."
 
 
 def _about_clusters(kmeans: KMeansResult, outcome: Outcome) -> tuple[dict[str, Any], str]:

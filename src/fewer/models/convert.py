@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fewer.classify.convert import from_forest, from_logistic, from_svm
+from fewer.classify.result import ClassifierModel
 from fewer.errors import InputError
 from fewer.kmeans.result import KMeansResult
 from fewer.models.inputs import Inputs
@@ -31,6 +33,9 @@ _SCIKIT_LEARN: dict[str, Callable[[Any], Any]] = {
     "StandardScaler": _scaler,
     "SimpleImputer": _imputer,
     "Normalizer": lambda normalizer: Normalize("length") if normalizer.norm == "l2" else None,
+    "LogisticRegression": from_logistic,
+    "SVC": from_svm,
+    "RandomForestClassifier": from_forest,
 }
 
 
@@ -44,8 +49,10 @@ def as_model(fitted: Any) -> Model:
         return Model((fitted,))
     estimators = _flattened(fitted)
     steps = tuple(_step(estimator) for estimator in estimators)
-    if not steps or any(isinstance(step, KMeansResult) for step in steps[:-1]):
-        raise InputError("To be saved, a Pipeline needs at least one step, and KMeans can only be its last.")
+    if not steps or any(isinstance(step, KMeansResult | ClassifierModel) for step in steps[:-1]):
+        raise InputError(
+            "To be saved, a Pipeline needs a step, and KMeans or a classifier can only be its last."
+        )
     names = getattr(estimators[0], "feature_names_in_", None)
     inputs = Inputs.numbered(estimators[0].n_features_in_) if names is None else Inputs(tuple(names), True)
     return Model(steps, inputs, "mean" if any(isinstance(step, Fill) for step in steps) else "error")

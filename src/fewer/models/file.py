@@ -35,6 +35,9 @@ KINDS = {
     "indicate": "fewer.prepare.steps.Indicate",
     "pca": "fewer.pca.result.PCAResult",
     "kmeans": "fewer.kmeans.result.KMeansResult",
+    "logistic": "fewer.classify.result.LogisticModel",
+    "svm": "fewer.classify.result.SVMModel",
+    "forest": "fewer.classify.result.ForestModel",
 }
 _ABOUT_THE_FIT = {"labels", "history", "choice"}  # of no use on new rows
 

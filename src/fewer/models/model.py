@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.classify.predict import predict_positions
+from fewer.classify.result import ClassifierModel
 from fewer.errors import InputError
 from fewer.io.table import Table
 from fewer.kmeans.result import KMeansResult
@@ -23,7 +25,7 @@ class Outcome(NamedTuple):
     """What a model makes of some rows, with an entry for each."""
 
     values: Array
-    """Scores with NaN for no result, clusters with -1 for none, or classes."""
+    """Scores with NaN for no result, or clusters or positions among the classes, with -1 for none."""
     distances: Array | None
     """Squared, to each row's centre."""
     blanks: Blanks
@@ -51,6 +53,10 @@ class Model:
         return self.steps[-1] if isinstance(self.steps[-1], KMeansResult) else None
 
     @property
+    def classifier(self) -> ClassifierModel | None:
+        return self.steps[-1] if isinstance(self.steps[-1], ClassifierModel) else None
+
+    @property
     def scaled(self) -> bool:
         return any(getattr(step, "scale", None) is not None for step in self.steps)
 
@@ -70,10 +76,14 @@ class Model:
         return self._over(X, lambda rows: rows)
 
     def predict(self, X: Any) -> Array:
-        """Each row's cluster or class. A row that blanks leave without a result has cluster -1."""
+        """Each row's cluster or class. A row that blanks leave without one has cluster -1, or class None."""
         if self._label is None:
             raise InputError("This model has no clusters or classes to predict. Use transform.")
-        return self.outcome(self.inputs.table_of(X)).values
+        values = self.outcome(self.inputs.table_of(X)).values
+        if not self.classifier:
+            return values
+        classes = self.classifier.classes
+        return (classes if values.min() >= 0 else np.array([*classes.tolist(), None]))[values]
 
     def inverse_transform(self, scores: Any) -> Array:
         """Rows in their original units, from what `scores` returns."""
@@ -109,6 +119,8 @@ class Model:
         """What the last step makes of rows, if it labels them."""
         if self.kmeans:
             return partial(nearest_centers, self.kmeans)
+        if classifier := self.classifier:
+            return lambda X: [predict_positions(classifier, X)]
         return None
 
     def __repr__(self) -> str:

@@ -96,7 +96,7 @@ def prepare(table: Table, recipe: Recipe, blanks: Blanks, *, pca_next: bool) -> 
     if X.shape[0] < 2:
         advice = " Choose another --missing, or --ignore the emptiest columns." * bool(blanks.n_unusable)
         raise InputError(f"{table.source}: {X.shape[0]} of its rows can be used, and 2 are needed.{advice}")
-    prepared = Prepared(table, recipe, blanks, X, list(table.columns), *_scaling(table, recipe.scale))
+    prepared = Prepared(table, recipe, blanks, X, list(table.columns), *scaling(table, recipe.scale))
     if recipe.normalize:
         prepared.then(_fit_normalize(prepared, recipe.normalize))
     if recipe.log is not None:
@@ -114,7 +114,7 @@ def prepare(table: Table, recipe: Recipe, blanks: Blanks, *, pca_next: bool) -> 
     return prepared
 
 
-def _scaling(table: Table, asked: bool | None) -> tuple[bool, str]:
+def scaling(table: Table, asked: bool | None) -> tuple[bool, str]:
     if asked is not None:
         return asked, "as asked"
     if table.categories:

@@ -33,12 +33,13 @@ class Trial:
     scaled: bool
     variance_kept: float
     train_accuracy: float
+    """On the rows that it was fitted on, or on 10,000 of them if there are more."""
     validation_accuracy: float
     test_accuracy: float
     balanced_accuracy: float
     """The mean, over the classes, of the share of their test rows that it got right."""
     fit_seconds: float
-    """One fit, with its scaling and PCA. Tuning and cross-validation are left out."""
+    """The fit that made the tested model, with its scaling and PCA, and any fits that it started from."""
     predict_seconds: float
     """Predicting the test rows, with their projection."""
     bytes: int
@@ -105,6 +106,9 @@ class Study:
     notes: tuple[str, ...]
     """What a reader should know: rare classes, samples taken, fits that did not converge or run."""
     interrupted: bool = False
+    """Whether Ctrl-C ended it before every trial had run."""
+    test_rows: Array | None = None
+    """The rows of X that were held out, or None if the test rows were given apart."""
 
     @property
     def precision(self) -> Array:
