@@ -110,6 +110,20 @@ def test_a_shared_palette():
     assert Path("p.gpl").read_text().startswith("GIMP Palette\n")
 
 
+def test_a_saved_palette_maps_images_as_its_run_did(photo):
+    run("colors in -k 12 --shared --dither 0.5 --space oklab -o first --save p.fewer")
+    run("apply p.fewer in -o second")
+    assert Path("second/b.png").read_bytes() == Path("first/b.png").read_bytes()
+    assert np.array_equal(fewer.load("p.fewer").transform(photo), pixels("first/a.png"))
+
+
+def test_a_result_is_saved_as_its_palette(photo):
+    result = fewer.quantize(photo, 40)
+    fewer.save(result, "p.fewer")
+    run("apply p.fewer in/a.png -o a.webp")
+    assert np.array_equal(pixels("a.webp"), result.to_array())
+
+
 def test_a_quality_target():
     assert 25 <= json.loads(run("colors in/a.png --psnr 25 --json").stdout)[0]["psnr"] < 26
     assert "a.png falls short of 70 dB" in run("colors in/a.png --psnr 70 --force").stderr

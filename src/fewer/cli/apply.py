@@ -44,9 +44,17 @@ def command(
     """Give the rows of FILE the scores, clusters or classes that MODEL, from --save, gives them.
 
     Columns are matched by name, in any order. Blanks, scaling and the rest are treated as in the fit.
+    If MODEL is a palette, FILE is an image or a folder of them, and -o is as for `fewer colors`.
     """
-    preparing.check_outputs([output], force=force)
-    _apply_to_table(load(model_file), file, output, reading | {"memory": memory}, as_json)
+    model = load(model_file)
+    if model.palette:
+        from fewer.cli import image_batch, image_jobs
+
+        jobs = image_jobs.plan((file,), str(output) if output else None, None, as_json)
+        image_batch.finish(jobs, image_batch.run_jobs(jobs, model.palette.apply, force=force), as_json)
+    else:
+        preparing.check_outputs([output], force=force)
+        _apply_to_table(model, file, output, reading | {"memory": memory}, as_json)
 
 
 def _apply_to_table(

@@ -9,9 +9,10 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.cli import options, terminal
-from fewer.cli.image_batch import Outcome, finish, raise_pillows_limit, run_jobs
+from fewer.cli.image_batch import Outcome, finish, run_jobs
 from fewer.cli.image_jobs import Job, plan
 from fewer.colors.result import MAX_COLORS, SPACES, Quantized
+from fewer.colors.saved import Palette
 from fewer.errors import InputError
 from fewer.io.atomic import check_writable, replacing
 from fewer.io.image_writer import LONGEST_SIDE
@@ -83,7 +84,6 @@ def command(
     given = None if palette is None else as_colors(palette)
     jobs = plan(images, output, format_name, as_json)
     _check_extras(jobs, shared or given is not None, palette_out, save, report, force)
-    raise_pillows_limit()
     warnings.filterwarnings("ignore", r"\d+ colours reach")  # said below, with the image's name
 
     from fewer.colors.quantize import quantize, shared_palette
@@ -104,8 +104,15 @@ def command(
     for outcome in outcomes:
         if psnr and outcome.psnr < psnr:
             warnings.warn(f"{terminal.safe(outcome.job.name)} falls short of {psnr:g} dB.", stacklevel=1)
-    if outcomes and palette_out:
-        _write_palette(outcomes, palette_out)
+    if outcomes and (palette_out or save):
+        colors, shares = _common_palette(outcomes)
+        if palette_out:
+            with replacing(palette_out) as draft:
+                draft.write_text(palette_text(colors, shares, palette_out), "utf-8")
+        if save:
+            from fewer.models.file import save as save_model
+
+            save_model(Palette(colors, choosing["space"], dither), save)
     finish(jobs, outcomes, as_json)
 
 
@@ -132,11 +139,11 @@ def _check_extras(
         taken.add(path.resolve())
 
 
-def _write_palette(outcomes: list[Outcome], path: Path) -> None:
+def _common_palette(outcomes: list[Outcome]) -> tuple[Array, Array]:
+    """The one palette that the images have, and each colour's share of all their pixels."""
     # A given palette gains a last, transparent colour for those images that need one.
     palette = max((outcome.palette for outcome in outcomes), key=len)
     counts = np.zeros(len(palette))
     for outcome in outcomes:
         counts[: len(outcome.counts)] += outcome.counts
-    with replacing(path) as draft:
-        draft.write_text(palette_text(palette, counts / counts.sum(), path), "utf-8")
+    return palette, counts / counts.sum()

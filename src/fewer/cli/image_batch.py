@@ -1,7 +1,6 @@
 """Quantising many images on all cores, and printing what became of each."""
 
 import sys
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
@@ -9,14 +8,12 @@ from typing import Any
 
 import click
 import numpy as np
-from PIL import Image
 
 from fewer.arrays import Array
 from fewer.cli import terminal
 from fewer.cli.image_jobs import Job
 from fewer.colors.result import Quantized
 from fewer.errors import InputError
-from fewer.io.image_reader import MAX_PIXELS
 from fewer.io.palettes import hex_codes
 from fewer.kernels import pool
 from fewer.progress import announce
@@ -35,12 +32,6 @@ class Outcome:
     bytes_in: int
     bytes_out: int
     written: bool
-
-
-def raise_pillows_limit() -> None:
-    """Pillow's own limit on pixels is lower than ours. Only a command may change it, as it is global."""
-    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 
 
 def run_jobs(

@@ -2,16 +2,18 @@
 
 import os
 import sys
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
+from PIL import Image
 
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.atomic import check_writable, replacing
-from fewer.io.image_reader import IMAGE_EXTENSIONS, read_image
+from fewer.io.image_reader import IMAGE_EXTENSIONS, MAX_PIXELS, read_image
 from fewer.io.image_writer import LONGEST_SIDE, check_extension
 
 MARK = "-fewer"  # ends the name of a result that lies beside its original
@@ -51,6 +53,7 @@ class Job:
 
 def plan(names: tuple[str, ...], output: str | None, format_name: str | None, as_json: bool) -> list[Job]:
     """One job for each image in the files and folders named. No two write the same file."""
+    _raise_pillows_limit()
     if "-" in names and len(names) > 1:
         raise click.UsageError("Standard input (-) cannot be mixed with other images.")
     sources = list({path.absolute(): path for name in names for path in _images_in(name)}.values())
@@ -76,6 +79,12 @@ def plan(names: tuple[str, ...], output: str | None, format_name: str | None, as
     folder = None if output is None else Path(output)
     targets = _targets(sources, folder, extension)
     return [_job(source, target, extension, folder) for source, target in zip(sources, targets, strict=True)]
+
+
+def _raise_pillows_limit() -> None:
+    """Pillow's own limit on pixels is lower than ours. Only a command may change it, as it is global."""
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 
 
 def _job(source: Path, target: Path | None, extension: str, folder: Path | None = None) -> Job:

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from fewer.arrays import Array
+from fewer.colors.saved import Palette
 from fewer.io.atomic import replacing
 from fewer.io.image_writer import encode, indexed_image
 from fewer.io.palettes import hex_codes
@@ -52,6 +53,11 @@ class Quantized:
     def hex(self) -> list[str]:
         """The palette as "#rrggbb", or "#rrggbbaa" where a colour is not opaque."""
         return hex_codes(self.palette)
+
+    @property
+    def model(self) -> Palette:
+        """What `fewer.save` keeps, and what maps another image in the same way."""
+        return Palette(self.palette, self.space, self.dither)
 
     def to_array(self) -> Array:
         """The new image as height × width × 3 or 4, uint8."""

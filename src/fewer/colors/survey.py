@@ -48,7 +48,7 @@ def survey(pixels: Array, n_colors: int, seed: int) -> Survey:
     # A logo may be a small part of its canvas, and it is the logo that needs the samples.
     subject = np.count_nonzero((sample != TRANSPARENT) & (sample != (background or TRANSPARENT)))
     if subject < len(sample) / 2 and len(sample) < n_pixels:
-        sample = _sample(pixels, size * size // (1 + 2 * subject), seed)
+        sample = _sample(pixels, size * size // (1 + 2 * int(subject)), seed)
     exact = distinct_words(pixels, n_colors)
     return Survey(sample, n_pixels, exact[0] if exact else None, has_transparent(pixels), background)
 
@@ -82,8 +82,8 @@ def _stands_alone(word: int, sample: Array, area: float) -> bool:
     The black of a night photograph does not: it is only where a range of shadows ends.
     """
     gaps = np.abs(to_colors(sample).astype(np.int16) - to_colors(np.array([word])))
-    close = np.count_nonzero((gaps > CLOSE).view(np.uint32) == 0)
-    return np.count_nonzero(sample == word) >= max(area * len(sample), close / 2)
+    close = int(np.count_nonzero((gaps > CLOSE).view(np.uint32) == 0))
+    return int(np.count_nonzero(sample == word)) >= max(area * len(sample), close / 2)
 
 
 class Histogram:

@@ -8,6 +8,7 @@ import numpy as np
 
 from fewer.classify.convert import from_forest, from_logistic, from_svm
 from fewer.classify.result import ClassifierModel
+from fewer.colors.saved import Palette
 from fewer.errors import InputError
 from fewer.kmeans.result import KMeansResult
 from fewer.models.inputs import Inputs
@@ -45,6 +46,8 @@ def as_model(fitted: Any) -> Model:
     if isinstance(fitted, PCAResult | KMeansResult):
         count = len(fitted.mean) if isinstance(fitted, PCAResult) else fitted.centers.shape[1]
         return Model((fitted,), Inputs.numbered(count), "error")
+    if isinstance(palette := getattr(fitted, "model", None), Palette):
+        return Model((palette,))
     if is_dataclass(fitted):
         return Model((fitted,))
     estimators = _flattened(fitted)

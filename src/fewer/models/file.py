@@ -38,6 +38,7 @@ KINDS = {
     "logistic": "fewer.classify.result.LogisticModel",
     "svm": "fewer.classify.result.SVMModel",
     "forest": "fewer.classify.result.ForestModel",
+    "palette": "fewer.colors.saved.Palette",
 }
 _ABOUT_THE_FIT = {"labels", "history", "choice"}  # of no use on new rows
 
@@ -49,7 +50,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ----------
     model : estimator, Pipeline or Model
         A fitted estimator of this library, or a Pipeline of them, which may also hold scikit-learn's
-        `StandardScaler`, `SimpleImputer` and `Normalizer`.
+        `StandardScaler`, `SimpleImputer` and `Normalizer`. Or the result of `quantize`, for its palette.
     path : path
         Replaced whole or not at all.
 

@@ -10,6 +10,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.classify.predict import predict_positions
 from fewer.classify.result import ClassifierModel
+from fewer.colors.saved import Palette
 from fewer.errors import InputError
 from fewer.io.table import Table
 from fewer.kmeans.result import KMeansResult
@@ -57,6 +58,10 @@ class Model:
         return self.steps[-1] if isinstance(self.steps[-1], ClassifierModel) else None
 
     @property
+    def palette(self) -> Palette | None:
+        return self.steps[0] if isinstance(self.steps[0], Palette) else None
+
+    @property
     def scaled(self) -> bool:
         return any(getattr(step, "scale", None) is not None for step in self.steps)
 
@@ -64,7 +69,10 @@ class Model:
         """The rows' scores or, as in scikit-learn, their distance to each centre if there are centres.
 
         X is an array, one vector, a `Table`, or a data frame, whose columns are matched by name.
+        For a palette, X is an image, and the result is that image in the palette's colours.
         """
+        if self.palette:
+            return self.palette.apply(X).to_array()
         if not (kmeans := self.kmeans):
             return self.scores(X)
         from fewer.kmeans.predict import distances_to

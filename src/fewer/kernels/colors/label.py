@@ -73,7 +73,7 @@ def _bound(panels: Array, n_axes: int, box: Array) -> None:
 
 
 @inlined
-def _shortlist(box: Array, table: Any, distances: Array, candidates: Array) -> int:
+def _shortlist(box: Array, table: Any, distances: Array, candidates: Array) -> Any:
     """List the colours that, somewhere in the box, beat the one nearest its middle (Kanungo's filter)."""
     n_axes, length = table.axes.shape
     lowest = splat(np.float32(np.inf), LANES)
@@ -84,7 +84,7 @@ def _shortlist(box: Array, table: Any, distances: Array, candidates: Array) -> i
             squares = fma(gap, gap, squares)
         store(distances, at, squares)
         lowest = minimum(lowest, squares)
-    least, pivot = _least(lowest), 0
+    least, pivot = _least(lowest), np.int64(0)
     for at in range(0, length, LANES):
         found = bits(load(distances, at, LANES) == splat(least, LANES))
         pivot = at + np.int64(trailing_zeros(found)) if found else pivot

@@ -93,7 +93,7 @@ def _cheapest_partner(axes: Array, lightness: Array, group: int, costs: Array) -
 
 
 @inlined
-def _least_at(costs: Array) -> int:
+def _least_at(costs: Array) -> Any:
     """Floats that are not negative order as their bits do, and a search of integers vectorises."""
     bits, least = costs.view(np.int32), np.int64(1) << 62
     for at in range(len(bits)):
