@@ -15,6 +15,7 @@ from fewer.kmeans.lloyd import Clustering, accelerated
 from fewer.rows.dense import DenseRows
 
 TRIAL_STEPS, LLOYD_STEPS = 2, 10
+LEAST_GAIN = 3e-4  # of the error: a step that gains less is the last
 # With so few colours one misplaced centre matters, so two starts are tried.
 FEW_COLORS = 24
 PIN_WEIGHT = 1e7  # times that of all the pixels: a centre that holds such a row cannot move
@@ -35,7 +36,7 @@ def choose_palette(images: Iterable[Survey], n_colors: int, space: Space, keep: 
         if image.distinct is None:
             are_few = False
         else:
-            every_color.update(image.distinct.tolist())
+            every_color.update(image.distinct.words.tolist())
     if are_few and len(every_color | pins) <= n_colors:
         return np.array(sorted(every_color | pins), np.uint32)
     if len(pins) > n_colors or pins == {TRANSPARENT} and n_colors == 1:
@@ -69,7 +70,7 @@ def _cluster(
         state = min(trial(n_colors + 1), trial(6 * n_colors), key=lambda state: state.inertia)
     else:
         state = trial(2 * n_colors)
-    accelerated(state, LLOYD_STEPS, 0)
+    accelerated(state, LLOYD_STEPS, LEAST_GAIN * state.inertia)
     labels, pin_labels = state.tracker.labels[: len(points)], state.tracker.labels[len(points) :]
     centers = state.means()
     by_use = np.argsort(-state.totals.weights, kind="stable")

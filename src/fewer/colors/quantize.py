@@ -13,7 +13,7 @@ from fewer.colors.remap import remap, reorder
 from fewer.colors.result import MAX_COLORS, SPACES, Quantized
 from fewer.colors.spaces import space_for
 from fewer.colors.survey import Survey, survey
-from fewer.colors.words import TRANSPARENT, flat, has_transparent, to_colors, to_words
+from fewer.colors.words import TRANSPARENT, find_distinct, flat, has_transparent, to_colors, to_words
 from fewer.errors import InputError
 from fewer.io.image_reader import ImageSource, read_image
 from fewer.io.palettes import Colors, as_colors
@@ -85,8 +85,7 @@ def quantize(
     pixels = read_image(image)
 
     def attempt(count: int) -> Quantized:
-        words = choose_palette([survey(pixels, count, seed)], count, space_for(space, count), kept)
-        return _most_used_first(pixels, words, kept, space, float(dither))
+        return _reduce(pixels, count, kept, space, float(dither), seed)
 
     best = attempt(int(n_colors))
     if psnr is None:
@@ -179,9 +178,11 @@ def _checked(n_colors: int, space: str, keep: Colors | None, seed: int) -> Array
     return kept
 
 
-def _most_used_first(pixels: Array, words: Array, kept: Array, space: str, dither: float) -> Quantized:
-    """Map onto chosen words, then sort them and drop those that nothing needs."""
-    indices, counts, mse = remap(pixels, words, space_for(space, len(words)), dither)
+def _reduce(pixels: Array, n_colors: int, kept: Array, space: str, dither: float, seed: int) -> Quantized:
+    """Choose a palette and map onto it. Then sort it by use, and drop what nothing needs."""
+    found = survey(pixels, n_colors, seed)
+    words = choose_palette([found], n_colors, space_for(space, n_colors), kept)
+    indices, counts, mse = remap(pixels, words, space_for(space, len(words)), dither, found.distinct)
     needed = (counts > 0) | (words[:, None] == kept).any(axis=1)
     order = np.lexsort((~needed, -counts))
     reorder(indices, np.argsort(order))
@@ -199,7 +200,8 @@ def _onto(pixels: Array, colors: Array, n_colors: int, space: str, dither: float
         if len(colors) == MAX_COLORS:
             raise InputError("The palette has no room for the image's transparent pixels. Take a colour out.")
         colors = np.vstack([colors, to_colors(np.array([TRANSPARENT]))])
-    indices, counts, mse = remap(pixels, to_words(colors), space_for(space, len(colors)), dither)
+    words, distinct = to_words(colors), find_distinct(pixels, len(colors))
+    indices, counts, mse = remap(pixels, words, space_for(space, len(words)), dither, distinct)
     return Quantized(_channels_for(pixels, colors), indices, counts, mse, space, dither, pixels)
 
 

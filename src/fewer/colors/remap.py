@@ -6,14 +6,14 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.colors.spaces import Space
-from fewer.colors.words import TRANSPARENT, distinct_words, flat
+from fewer.colors.words import TRANSPARENT, Distinct, flat
 from fewer.kernels import pool
 from fewer.kernels.colors.dither import dither_rows, dither_scratch
 from fewer.kernels.colors.label import TILE_ROWS, label_rows, label_scratch, measure, renumber
 from fewer.kernels.colors.pixels import OPAQUE, RUN
 from fewer.kernels.simd import LANES, read_only
 
-BAND_PIXELS = 2**17
+BAND_PIXELS = 2**17  # at most, unless one row of tiles has more
 # A dithered band starts this many rows early, so that its error has built up and no seam shows.
 LEAD_IN = 16
 HALF_OPAQUE = 0x80000000
@@ -36,17 +36,23 @@ class Table(NamedTuple):
     """The opaque colours, or nothing if there is no other kind."""
 
 
-def remap(pixels: Array, words: Array, space: Space, dither: float) -> tuple[Array, Array, float]:
-    """Each pixel's place among `words`, how many pixels each word has, and the mean squared error."""
+def remap(
+    pixels: Array, words: Array, space: Space, dither: float, distinct: Distinct | None
+) -> tuple[Array, Array, float]:
+    """Each pixel's place among `words`, how many pixels each word has, and the mean squared error.
+
+    If `words` has all the image's `distinct` colours, their indices are renumbered in place and returned.
+    """
     height, width, _ = pixels.shape
-    exact = _index_exactly(pixels, words)
+    exact = _renumbered(distinct, words) if distinct else None
     indices = np.empty((height, width), np.uint8) if exact is None else exact
     table = _table(words, space)
     if dither:
         limits = _error_limits(-table.negated[:-1])
         band_rows = (128 if height < 2048 else 512) - LEAD_IN
     else:
-        band_rows = TILE_ROWS * -(-BAND_PIXELS // (TILE_ROWS * width))
+        n_bands = 1 << (indices.size // BAND_PIXELS).bit_length()  # so that threads get equal shares
+        band_rows = TILE_ROWS * -(-height // (TILE_ROWS * n_bands))
 
     def job(rows: slice) -> tuple[Array, float]:
         if exact is None and dither:
@@ -87,16 +93,12 @@ def _target(band: Array, words: Array) -> Array:
     return read_only(hard.view(np.uint8))
 
 
-def _index_exactly(pixels: Array, words: Array) -> Array | None:
-    """The indices, if the palette has every colour of the image."""
-    found = distinct_words(pixels, len(words))
-    if found is None:
-        return None
-    matches = found[0][:, None] == words
+def _renumbered(distinct: Distinct, words: Array) -> Array | None:
+    matches = distinct.words[:, None] == words
     if not matches.any(axis=1).all():
         return None
-    reorder(found[1], matches.argmax(axis=1))
-    return found[1]
+    reorder(distinct.indices, matches.argmax(axis=1))
+    return distinct.indices
 
 
 def _table(words: Array, space: Space) -> Table:

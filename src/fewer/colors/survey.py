@@ -8,8 +8,9 @@ from fewer.arrays import Array
 from fewer.colors.spaces import Space
 from fewer.colors.words import (
     TRANSPARENT,
-    distinct_words,
+    Distinct,
     empty_slots,
+    find_distinct,
     flat,
     has_transparent,
     to_colors,
@@ -33,8 +34,8 @@ class Survey:
     sample: Array
     """Words drawn evenly from the whole image."""
     n_pixels: int
-    distinct: Array | None
-    """Every word in the image, if the palette could hold them all."""
+    distinct: Distinct | None
+    """Set if the palette could hold every colour."""
     has_transparent: bool
     background: int | None
     """A flat colour that should stay exact."""
@@ -49,8 +50,7 @@ def survey(pixels: Array, n_colors: int, seed: int) -> Survey:
     subject = np.count_nonzero((sample != TRANSPARENT) & (sample != (background or TRANSPARENT)))
     if subject < len(sample) / 2 and len(sample) < n_pixels:
         sample = _sample(pixels, size * size // (1 + 2 * int(subject)), seed)
-    exact = distinct_words(pixels, n_colors)
-    return Survey(sample, n_pixels, exact[0] if exact else None, has_transparent(pixels), background)
+    return Survey(sample, n_pixels, find_distinct(pixels, n_colors), has_transparent(pixels), background)
 
 
 def _sample(pixels: Array, size: int, seed: int) -> Array:

@@ -1,5 +1,7 @@
 """A colour as one uint32, its word: the form in which colours are compared, sorted and counted."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fewer.arrays import Array
@@ -37,8 +39,15 @@ def empty_slots(n_keys: int) -> Array:
     return np.full(8 << (n_keys - 1).bit_length(), EMPTY, np.uint16)
 
 
-def distinct_words(pixels: Array, most: int) -> tuple[Array, Array] | None:
-    """An image's colours and each pixel's place among them, or None if it has more than `most`."""
+class Distinct(NamedTuple):
+    """Every colour of an image, and each pixel's place among them."""
+
+    words: Array
+    indices: Array
+
+
+def find_distinct(pixels: Array, most: int) -> Distinct | None:
+    """None if the image has more than `most` colours, which a photograph soon shows."""
     words, indices = np.empty(most, np.uint32), np.empty(pixels.shape[:2], np.uint8)
     count = index_exactly(flat(pixels), empty_slots(4 * most), words, indices.reshape(-1))
-    return (words[:count], indices) if count else None
+    return Distinct(words[:count], indices) if count else None
