@@ -182,6 +182,9 @@ def command(
             random_state=seed,
             **passed_on,
         )
+        how = f"{'standardised' if scaled else 'not scaled'}, {reason}"
+        how = f"Columns were {'tried unscaled and standardised' if both_scalings else how}."
+        said = [*preparing.about_blanks(blanks, table), how, study.protocol]
         if save:
             _save(study, table, missing, save)
     if as_json:
@@ -189,15 +192,8 @@ def command(
         terminal.print_json(shared | summary.facts(study))
     else:
         reading_options.print_reading(table)
-        preparing.print_blanks(blanks, table)
-        how = "standardised" if scaled else "not scaled"
-        terminal.say(
-            "Columns were tried unscaled and standardised."
-            if both_scalings
-            else f"Columns were {how}, {reason}.",
-            2,
-        )
-        terminal.say(study.protocol, 2)
+        for sentence in said:
+            terminal.say(sentence, 2)
         summary.print_trials(study)
         summary.print_choice(study)
         preparing.print_ending(study.notes, [save, report])
