@@ -1,0 +1,151 @@
+"""What the plots are given, in one form: the core result, and the rows with their names."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.io.blocks import Blocks
+from fewer.io.names import find_column
+from fewer.io.table import Table
+from fewer.rows.array import ArrayRows
+from fewer.rows.base import Rows
+from fewer.rows.choose import as_rows
+from fewer.rows.device import Device
+
+Result = TypeVar("Result")
+SAMPLED_BLOCKS = 12
+SAMPLED_VALUES = 2**23
+
+
+def result_of(model: Any, kind: type[Result]) -> Result:
+    """The core result of a fitted estimator, or the result itself."""
+    result = getattr(model, "result_", model)
+    if isinstance(result, kind):
+        return result
+    if type(model).__module__.startswith("fewer.estimators") and result is model:
+        raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+    raise InputError(f"This needs a {kind.__name__.removesuffix('Result')} of fewer's, not {type(model)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Rows in memory: all that there are, or a sample of those that are streamed."""
+
+    X: Any
+    """A NumPy array or a CSR matrix."""
+    columns: list[str]
+    n_rows: int
+    """How many rows `X` stands for."""
+    name_of: Callable[[int], str]
+    has_names: bool = False
+    known: dict[str, Array] = field(default_factory=dict)
+    """Other things known about each row of `X`, such as its label."""
+
+    def sample(self, size: int) -> Array:
+        """The positions of at most `size` rows from everywhere, the same each time."""
+        count = self.X.shape[0]
+        return np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False, shuffle=False))
+
+    def rows(self, positions: Array) -> Rows:
+        """A few rows, of the kind that needs no compiled code."""
+        chosen = self.X[positions]
+        return ArrayRows(chosen) if isinstance(chosen, np.ndarray) else as_rows(chosen)
+
+    def dense(self, positions: Array | slice = slice(None)) -> Array:
+        chosen = self.X[positions]
+        return np.asarray(chosen if isinstance(chosen, np.ndarray) else chosen.toarray(), np.float64)
+
+    def affordable(self, size: int) -> Array:
+        """A sample that is also small when dense."""
+        return self.sample(min(size, max(SAMPLED_VALUES // 4 // self.X.shape[1], 100)))
+
+
+def column_names(model: Any, width: int, columns: Sequence[object] | None = None) -> list[str]:
+    """Those given, or those that the estimator saw, or else positions."""
+    names = getattr(model, "feature_names_in_", None) if columns is None else columns
+    if names is None:
+        return [f"column {position}" for position in range(width)]
+    if len(names) != width:
+        raise InputError(f"{len(names):,} column names were given, but the model has {width:,} columns.")
+    return [str(name) for name in names]
+
+
+def data_of(
+    model: Any,
+    X: Any,
+    width: int,
+    labels: Any = None,
+    *,
+    columns: Sequence[object] | None = None,
+    names: Any = None,
+    meta: Any = None,
+) -> Data:
+    """Take in an array, a sparse matrix, a data frame, `Blocks` or a `Table`."""
+    if isinstance(X, Data):
+        return X
+    if X is None:
+        raise InputError("This picture shows the rows, which a model does not keep. Pass them as X.")
+    known = _known(X, labels, meta)
+    place: Callable[[int], str] = "row {}".format
+    if isinstance(X, Table):
+        names = X.row_names if names is None else names
+        X, columns, place = X.X, X.columns if columns is None else columns, X.place
+    elif hasattr(X, "columns"):
+        if names is None and hasattr(X, "index") and X.index.dtype.kind not in "iu":
+            names = X.index
+        fitted = list(getattr(model, "feature_names_in_", []))
+        X = X[fitted] if fitted and set(fitted) <= set(X.columns) else X
+        X, columns = X.to_numpy(), list(X.columns) if columns is None else columns
+    X = _numbers(X, width)
+    names = None if names is None else np.asarray(names, object)
+    for name, values in [*known.items(), *([] if names is None else [("names", names)])]:
+        if values.shape != X.shape[:1]:
+            raise InputError(f"{name!r} needs one value for each of {X.shape[0]:,} rows, not {values.shape}.")
+    name_of = place if names is None else lambda row: str(names[row]) or place(row)
+    data = Data(X, column_names(model, width, columns), X.shape[0], name_of, names is not None, known)
+    return _sampled(data) if isinstance(X, Blocks) else data
+
+
+def _known(X: Any, labels: Any, meta: Mapping[str, Any] | Any) -> dict[str, Array]:
+    known = {}
+    if isinstance(labels, str):
+        if not hasattr(X, "columns"):
+            raise InputError(f"X has no named columns, so labels={labels!r} finds none. Pass the labels.")
+        find = X.text if isinstance(X, Table) else lambda name: X[X.columns[find_column(X.columns, name)]]
+        known[labels] = find(labels)
+    elif labels is not None:
+        known[str(getattr(labels, "name", None) or "label")] = labels
+    elif isinstance(X, Table) and X.y is not None:
+        known[str(X.label)] = X.y
+    if meta is not None:
+        known |= {str(name): meta[name] for name in getattr(meta, "columns", meta)}
+    return {name: np.asarray(values) for name, values in known.items()}
+
+
+def _numbers(X: Any, width: int) -> Any:
+    if hasattr(X, "tocsr"):
+        X = X.tocsr()
+    elif not isinstance(X, Blocks):
+        X = Device(X).get(X) if hasattr(X, "device") else np.asarray(X)
+    if len(X.shape) != 2 or X.shape[1] != width or not X.shape[0]:
+        raise InputError(f"X needs rows of the model's {width:,} columns, but its shape is {X.shape}.")
+    try:
+        return X if X.dtype.kind in "fiu" else X.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must hold only numbers: {error}.") from error
+
+
+def _sampled(data: Data) -> Data:
+    """Evenly spaced rows of evenly spaced blocks: files come sorted."""
+    blocks: Blocks = data.X
+    filled, starts = np.flatnonzero(blocks.sizes), np.cumsum([0, *blocks.sizes])
+    chosen = np.unique(filled[np.linspace(0, len(filled) - 1, SAMPLED_BLOCKS).round().astype(int)])
+    step = -(-sum(blocks.sizes[index] for index in chosen) * blocks.n_columns // SAMPLED_VALUES)
+    X = np.concatenate([blocks.read(int(index))[::step].copy() for index in chosen])
+    rows = np.concatenate([np.arange(starts[index], starts[index + 1], step) for index in chosen])
+    known = {name: values[rows] for name, values in data.known.items()}
+    return Data(X, data.columns, data.n_rows, lambda row: data.name_of(rows[row]), data.has_names, known)

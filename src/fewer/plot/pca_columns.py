@@ -1,0 +1,160 @@
+"""What the components mean: how they go with the columns, and with what else is known of the rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from fewer.arrays import Array
+from fewer.errors import InputError
+from fewer.pca.explain import correlate
+from fewer.pca.project import transform, truncate
+from fewer.pca.result import PCAResult
+from fewer.plot.data import Data, column_names, data_of, result_of
+from fewer.plot.dots import BLANK, as_texts, draw_rows, is_quantity
+from fewer.plot.heatmap import heatmap, strongest
+from fewer.plot.naming import name_points
+from fewer.plot.pca_rows import axis_names, chosen, scores_of
+from fewer.plot.style import BLUE, INK, PALE, arrow, canvas, finish, zero_lines
+
+MOST_ARROWS = 14
+MOST_COLUMNS = 20
+MOST_COMPONENTS = 6
+
+
+def _arrows(ax: Axes, tips: Array, names: Sequence[str], color: str) -> str:
+    """Draw and name the longest arrows. Returns a note if some were left out."""
+    longest = np.argsort(-np.hypot(*tips.T), kind="stable")[:MOST_ARROWS]
+    for tip in tips[longest]:
+        arrow(ax, (0, 0), tip, color)
+    name_points(ax, tips[longest], [names[column] for column in longest], INK, needed=True)
+    zero_lines(ax)
+    return _strongest_note(len(longest), len(tips))
+
+
+def _strongest_note(shown: int, count: int) -> str:
+    return f"the {shown} strongest of {count:,} columns" * (shown < count)
+
+
+def _two_places(values: Array) -> list[list[str]]:
+    return [[f"{value:z.2f}".replace("-", "−") for value in row] for row in values]
+
+
+def biplot(
+    pca: Any, X: Any, labels: Any = None, *, components: Sequence[int] = (1, 2), ax: Axes | None = None
+) -> Axes:
+    """The rows on two components, with an arrow towards the high values of each column.
+
+    Examples
+    --------
+    >>> import fewer
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> ax = fewer.plot.biplot(fewer.PCA(2, scale=True).fit(X), X, y)
+    """
+    result = result_of(pca, PCAResult)
+    data, plane = data_of(pca, X, len(result.mean), labels), chosen(result, components)
+    xy, ax = scores_of(plane, data), canvas(ax, 4.6)
+    reach = 2.2 * np.sqrt(plane.variances.mean()) / (np.abs(plane.loadings).max() or 1.0)
+    note = _arrows(ax, plane.loadings * reach, data.columns, INK)
+    note = draw_rows(ax, xy, data) or note
+    ax.margins(0.14)
+    ax.set_aspect("equal", adjustable="datalim")
+    return finish(ax, "Rows and columns", *axis_names(result, components), note)
+
+
+def correlation_circle(
+    pca: Any,
+    *,
+    components: Sequence[int] = (1, 2),
+    columns: Sequence[object] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each column's correlation with two components. One that they hold wholly reaches the circle.
+
+    Examples
+    --------
+    >>> import fewer
+    >>> from sklearn.datasets import load_wine
+    >>> ax = fewer.plot.correlation_circle(fewer.PCA(2, scale=True).fit(load_wine(as_frame=True).data))
+    """
+    result = result_of(pca, PCAResult)
+    tips, names = chosen(result, components).loadings, column_names(pca, len(result.mean), columns)
+    ax = canvas(ax, 4.3)
+    ax.add_patch(Circle((0, 0), 1, fill=False, color=PALE))
+    note = _arrows(ax, tips, names, BLUE)
+    ax.update_datalim([(-1.25, -1.05), (1.25, 1.05)])
+    ax.set(xticks=[-1, -0.5, 0, 0.5, 1], yticks=[-1, -0.5, 0, 0.5, 1])
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.autoscale_view()
+    return finish(ax, "Correlation circle", *axis_names(result, components), note)
+
+
+def loadings(pca: Any, *, columns: Sequence[object] | None = None, ax: Axes | None = None) -> Axes:
+    """The correlation of each column with each of the first six components.
+
+    Examples
+    --------
+    >>> import fewer
+    >>> from sklearn.datasets import load_wine
+    >>> ax = fewer.plot.loadings(fewer.PCA(3, scale=True).fit(load_wine(as_frame=True).data))
+    """
+    result = result_of(pca, PCAResult)
+    result = truncate(result, min(result.n_components, MOST_COMPONENTS))
+    names, shown = column_names(pca, len(result.mean), columns), strongest(result.cos2.max(axis=1), MOST_COLUMNS)
+    values, down = result.loadings[shown], [names[column] for column in shown]
+    across = [f"PC{number + 1}" for number in range(result.n_components)]
+    ax = heatmap(ax, values, down, across, "Correlation", limits=(-1, 1), texts=_two_places(values))
+    return finish(ax, "Loadings", note=_strongest_note(len(shown), len(names)))
+
+
+def shares_explained(result: PCAResult, data: Data) -> dict[str, Array]:
+    """For each known column, the share of each component's variance that it accounts for.
+
+    That is R² for a quantity and η² for groups, less what so many groups would explain by chance.
+    Columns that put all rows in one group, or nearly each in its own, explain nothing and are left out.
+    """
+    rows, shares = data.sample(20_000), {}
+    everyone = np.asarray(transform(result, data.rows(rows)), np.float64)
+    for name, values in data.known.items():
+        texts = np.array(as_texts(values[rows]))
+        scores, values = everyone[texts != BLANK], values[rows][texts != BLANK]
+        if is_quantity(values, max(2, min(10, len(values) // 3))):
+            freedom, explained = 1, correlate(scores, values)[0] ** 2
+        else:
+            groups = np.unique_all(texts[texts != BLANK])
+            freedom = len(groups.values) - 1
+            if not 0 < freedom < 0.7 * len(scores):
+                continue
+            scores = scores - scores.mean(axis=0)
+            sums = np.array([np.bincount(groups.inverse_indices, column) for column in scores.T])
+            explained = (sums**2 / groups.counts).sum(axis=1) / np.maximum((scores**2).sum(axis=0), 1e-300)
+        if (spare := len(scores) - 1 - freedom) > 0:
+            shares[name] = np.clip(1 - (1 - explained) * (len(scores) - 1) / spare, 0, 1)
+    return shares
+
+
+def associations(pca: Any, X: Any, meta: Any, *, ax: Axes | None = None) -> Axes:
+    """How much of each component goes with each column of `meta`: a data frame or a dictionary.
+
+    Examples
+    --------
+    >>> import fewer
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ax = fewer.plot.associations(fewer.PCA(3).fit(X), X, {"species": y, "row": range(150)})
+    """
+    result = result_of(pca, PCAResult)
+    result = truncate(result, min(result.n_components, MOST_COMPONENTS))
+    shares = shares_explained(result, data_of(pca, X, len(result.mean), meta=meta))
+    if not shares:
+        raise InputError("No column of meta varies without being different in nearly every row.")
+    values = np.array(list(shares.values()))
+    shown, names = strongest(values.max(axis=1), MOST_COLUMNS), list(shares)
+    values, down = 100 * values[shown], [names[column] for column in shown]
+    across = [f"PC{number + 1}" for number in range(result.n_components)]
+    texts = [[f"{value:.0f}%" for value in row] for row in values]
+    ax = heatmap(ax, values, down, across, "Explained (%)", limits=(0, 100), texts=texts)
+    return finish(ax, "What goes with each component", note=_strongest_note(len(shown), len(names)))
