@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fewer.kernels.pool import threads as threads
     from fewer.models.file import load as load
     from fewer.models.file import save as save
+    from fewer.pages.library import report as report
     from fewer.study.compare import compare as compare
 
 __version__ = "0.1.0"
@@ -38,6 +39,7 @@ _HOMES = {
     "read": "fewer.io.read",
     "save": "fewer.models.file",
     "shared_palette": "fewer.colors.quantize",
+    "report": "fewer.pages.library",
     "threads": "fewer.kernels.pool",
 }
 __all__ = [*_HOMES, "plot"]

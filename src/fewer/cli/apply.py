@@ -1,6 +1,8 @@
 """`fewer apply`."""
 
 import warnings
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,7 @@ FAR = 1.25  # times the training rows' distance from their centres, for a large 
 )
 @reading_options.options
 @reading_options.memory
+@options.report
 @options.force
 @options.as_json
 @options.threads
@@ -38,6 +41,7 @@ def command(
     output: Path | None,
     reading: dict[str, Any],
     memory: int,
+    report: Path | None,
     force: bool,
     as_json: bool,
 ) -> None:
@@ -48,17 +52,29 @@ def command(
     """
     model = load(model_file)
     if model.palette:
-        from fewer.cli import image_batch, image_jobs
-
-        jobs = image_jobs.plan((file,), str(output) if output else None, None, as_json)
-        image_batch.finish(jobs, image_batch.run_jobs(jobs, model.palette.apply, force=force), as_json)
+        _apply_to_images(model.palette, file, output, report, force, as_json)
     else:
-        preparing.check_outputs([output], force=force)
-        _apply_to_table(model, file, output, reading | {"memory": memory}, as_json)
+        preparing.check_outputs([output, report], force=force)
+        _apply_to_table(model, file, output, report, reading | {"memory": memory}, as_json)
+
+
+def _apply_to_images(
+    palette: Any, file: str, output: Path | None, report: Path | None, force: bool, as_json: bool
+) -> None:
+    from fewer.cli import image_batch, image_jobs
+
+    jobs = image_jobs.plan((file,), str(output) if output else None, None, as_json)
+    image_jobs.check_extras(jobs, report, force=force)
+    outcomes = image_batch.run_jobs(jobs, palette.apply, force=force, keep=bool(report))
+    if outcomes and report:
+        from fewer.cli import reporting
+
+        reporting.write_colors(report, outcomes[0])
+    image_batch.finish(jobs, outcomes, as_json)
 
 
 def _apply_to_table(
-    model: Model, file: str, output: Path | None, reading: dict[str, Any], as_json: bool
+    model: Model, file: str, output: Path | None, report: Path | None, reading: dict[str, Any], as_json: bool
 ) -> None:
     if output:
         check_format(output)
@@ -78,20 +94,27 @@ def _apply_to_table(
             facts, finding = {"n_components": values.shape[1]}, f"Scored on {values.shape[1]:,} components."
             if output:
                 outputs.write_scores(output, table, blanks, values)
+    cautions = []
     if facts.get("far_from_centers"):
-        warnings.warn(
+        cautions.append(
             "These rows lie much farther from the centres than the training rows"
             f" did: {facts['distance_ratio']:.2f}"
-            " times as far. They may differ in kind or in units. Consider fitting again.",
-            stacklevel=1,
+            " times as far. They may differ in kind or in units. Consider fitting again."
         )
+        warnings.warn(cautions[0], stacklevel=1)
+    account = partial(reading_options.print_reading, table, preparing.about_blanks(blanks, table))
+    if report:
+        from fewer.cli import reporting
+
+        page = reporting.of_applied(model, table, outcome, facts.get("sizes"), finding)
+        reporting.write(report, replace(page, cautions=cautions), table.source, account)
     if as_json:
         shared = reading_options.reading_facts(table) | preparing.blank_facts(blanks, table)
         terminal.print_json(shared | {"scaled": model.scaled, "notes": table.notes} | facts)
         return
-    reading_options.print_reading(table, preparing.about_blanks(blanks, table))
+    account()
     terminal.say(finding)
-    preparing.print_ending([], [output])
+    preparing.print_ending([], [output, report])
 
 
 def _about_classes(classes: Array, positions: Array) -> tuple[dict[str, Any], str]:

@@ -12,6 +12,7 @@ from fewer.analysis.clusters import Clusters, find_clusters
 from fewer.cli import options, preparing, terminal
 from fewer.cli.reading import print_reading
 from fewer.io.names import listed
+from fewer.io.shapes import checked_shape
 from fewer.io.write import check_format, write_sheets
 from fewer.kmeans.predict import METRICS
 from fewer.models.file import save as save_model
@@ -66,6 +67,8 @@ def command(
     supplementary: Sequence[str],
     meta: str | None,
     tables: Path | None,
+    report: Path | None,
+    shape: tuple[int, ...] | None,
     memory: int,
     save: Path | None,
     force: bool,
@@ -77,7 +80,7 @@ def command(
     FILE is CSV or other text, Excel, Parquet, .npy, .npz, .mat or IDX, or - for standard input.
     A column is given by its name, or by its position from 0.
     """
-    written = [output, tables, save]
+    written = [output, tables, report, save]
     preparing.check_outputs(written, force=force)
     preparing.check_workbook(tables)
     if output:
@@ -88,6 +91,8 @@ def command(
         )
         if output:
             check_format(output, table.n_rows, len(table.file_columns) + 2)
+        if shape:
+            checked_shape(shape, len(table.columns))
         found = find_clusters(
             table,
             recipe,
@@ -107,15 +112,25 @@ def command(
             write_sheets(tables, sheets.of_clusters(found))
         if save:
             save_model(found.model, save)
+        if report:
+            from fewer.cli import reporting
+
+            reporting.write(
+                report, reporting.of_clusters(found, shape), table.source, lambda: _print_summary(found)
+            )
         facts = _facts(found) if as_json else None
     if facts:
         terminal.print_json(facts)
         return
-    print_reading(table, preparing.sentences(found))
+    _print_summary(found)
+    preparing.print_ending(found.advice, written)
+
+
+def _print_summary(found: Clusters) -> None:
+    print_reading(found.table, preparing.sentences(found))
     _print_fit(found)
     _print_clusters(found)
     _print_categories(found)
-    preparing.print_ending(found.advice, written)
 
 
 def _mean_cosine(found: Clusters) -> float:

@@ -1,6 +1,7 @@
 """`fewer colors`: reduce images to few colours."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,10 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.cli import options, terminal
 from fewer.cli.image_batch import Outcome, finish, run_jobs
-from fewer.cli.image_jobs import Job, plan
-from fewer.colors.result import MAX_COLORS, SPACES, Quantized
+from fewer.cli.image_jobs import Job, check_extras, plan
+from fewer.colors.result import MAX_COLORS, SPACES
 from fewer.colors.saved import Palette
-from fewer.errors import InputError
-from fewer.io.atomic import check_writable, replacing
+from fewer.io.atomic import replacing
 from fewer.io.image_writer import LONGEST_SIDE
 from fewer.io.palettes import as_colors, check_palette_extension, palette_text
 
@@ -92,15 +92,8 @@ def command(
         with terminal.progress():
             sources = [job.source for job in jobs]
             given, kept = shared_palette(sources, keep=kept, skip_bad=True, **choosing), None
-    for_report = []
-
-    def reduce(pixels: Array) -> Quantized:
-        result = quantize(pixels, dither=dither, psnr=psnr, keep=kept, palette=given, **choosing)
-        if report:
-            for_report.append(result)
-        return result
-
-    outcomes = run_jobs(jobs, reduce, force=force, skip_if_larger=skip_if_larger)
+    reduce = partial(quantize, dither=dither, psnr=psnr, keep=kept, palette=given, **choosing)
+    outcomes = run_jobs(jobs, reduce, force=force, skip_if_larger=skip_if_larger, keep=bool(report))
     for outcome in outcomes:
         if psnr and outcome.psnr < psnr:
             warnings.warn(f"{terminal.safe(outcome.job.name)} falls short of {psnr:g} dB.", stacklevel=1)
@@ -113,6 +106,10 @@ def command(
             from fewer.models.file import save as save_model
 
             save_model(Palette(colors, choosing["space"], dither), save)
+    if outcomes and report:
+        from fewer.cli import reporting
+
+        reporting.write_colors(report, outcomes[0])
     finish(jobs, outcomes, as_json)
 
 
@@ -127,16 +124,9 @@ def _check_extras(
     """Refuse, before any work, the files besides images that could not be written."""
     if len(jobs) > 1 and (palette_out or save) and not one_palette:
         raise click.UsageError("--palette-out and --save write one palette. Add --shared, or give one image.")
-    if len(jobs) > 1 and report:
-        raise click.UsageError("--report shows one image. Give only one.")
     if palette_out:
         check_palette_extension(palette_out)
-    taken = {path.resolve() for job in jobs for path in (job.source, job.target) if isinstance(path, Path)}
-    for path in filter(None, (palette_out, save, report)):
-        check_writable(path, force=force)
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named for two files. Give each its own name.")
-        taken.add(path.resolve())
+    check_extras(jobs, report, palette_out, save, force=force)
 
 
 def _common_palette(outcomes: list[Outcome]) -> tuple[Array, Array]:

@@ -187,13 +187,15 @@ def command(
         said = [*preparing.about_blanks(blanks, table), how, study.protocol]
         if save:
             _save(study, table, missing, save)
+        if report:
+            from fewer.cli import reporting
+
+            reporting.write_study(report, study, table, said)
     if as_json:
         shared = reading_options.reading_facts(table) | preparing.blank_facts(blanks, table)
         terminal.print_json(shared | summary.facts(study))
     else:
-        reading_options.print_reading(table)
-        for sentence in said:
-            terminal.say(sentence, 2)
+        reading_options.print_reading(table, said)
         summary.print_trials(study)
         summary.print_choice(study)
         preparing.print_ending(study.notes, [save, report])

@@ -23,7 +23,7 @@ LISTED_COLORS = 16
 
 @dataclass(frozen=True)
 class Outcome:
-    """What is kept of a finished image: its pixels are not."""
+    """What is kept of a finished image: its pixels are not, unless a report needs them."""
 
     job: Job
     palette: Array
@@ -32,10 +32,16 @@ class Outcome:
     bytes_in: int
     bytes_out: int
     written: bool
+    result: Quantized | None = None
 
 
 def run_jobs(
-    jobs: list[Job], reduce: Callable[[Array], Quantized], *, force: bool, skip_if_larger: bool = False
+    jobs: list[Job],
+    reduce: Callable[[Array], Quantized],
+    *,
+    force: bool,
+    skip_if_larger: bool = False,
+    keep: bool = False,
 ) -> list[Outcome]:
     """Do every job that can be done, and name the others on standard error."""
     started = count(1)
@@ -57,7 +63,16 @@ def run_jobs(
             return f"{error.filename or job.name}: {error.strerror or error}."
         except MemoryError:
             return f"{job.name}: out of memory. Use fewer --threads, or scale it down."
-        return Outcome(job, result.palette, result.counts, result.psnr, bytes_in, len(contents), written)
+        return Outcome(
+            job,
+            result.palette,
+            result.counts,
+            result.psnr,
+            bytes_in,
+            len(contents),
+            written,
+            result if keep else None,
+        )
 
     with terminal.progress():
         attempts = pool.run(attempt, jobs)

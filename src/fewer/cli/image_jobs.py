@@ -137,3 +137,15 @@ def _targets(sources: list[Path], folder: Path | None, extension: str) -> list[P
 def _identity(path: Path) -> str:
     """The same for two names of one file, also where the file system ignores case."""
     return str(path.resolve()).casefold()
+
+
+def check_extras(jobs: list[Job], report: Path | None, *others: Path | None, force: bool) -> None:
+    """Refuse a report, or another file besides the images, that could not be written."""
+    if len(jobs) > 1 and report:
+        raise click.UsageError("--report shows one image. Give only one.")
+    taken = {path.resolve() for job in jobs for path in (job.source, job.target) if isinstance(path, Path)}
+    for path in filter(None, (*others, report)):
+        check_writable(path, force=force)
+        if path.resolve() in taken:
+            raise InputError(f"{path} is named for two files. Give each its own name.")
+        taken.add(path.resolve())

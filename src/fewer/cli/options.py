@@ -1,5 +1,6 @@
 """Options that several commands share, so that each is spelt and explained once."""
 
+import re
 from pathlib import Path
 
 import click
@@ -13,11 +14,20 @@ def _use_threads(context: click.Context, option: click.Parameter, count: int | N
     context.with_resource(pool.threads(count))
 
 
+def _sides(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is not None and not re.fullmatch(r"\d{1,9}([x×,]\d{1,9}){1,2}", text.lower().replace(" ", "")):
+        raise click.BadParameter("give a height and a width, such as 28x28, or 32x32x3 for colour.")
+    return None if text is None else tuple(map(int, re.findall(r"\d+", text)))
+
+
 force = click.option("--force", is_flag=True, help="Replace output files that already exist.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document, not the summary.")
 report = click.option("--report", type=OUTPUT_FILE, help="Write an HTML page with pictures.")
 save = click.option("--save", type=OUTPUT_FILE, help="Write the model, for `fewer apply`.")
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the random choices.")
+shape = click.option(
+    "--shape", callback=_sides, metavar="HxW", help="In the report, show rows as images of this shape."
+)
 threads = click.option(
     "--threads",
     type=click.IntRange(min=1),

@@ -1,6 +1,7 @@
 """`fewer pca`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from fewer.arrays import Array
 from fewer.cli import options, preparing, terminal
 from fewer.cli.reading import print_reading
 from fewer.io.names import listed
+from fewer.io.shapes import checked_shape
 from fewer.io.write import check_format, write_sheets
 from fewer.models.file import save as save_model
 from fewer.pca.explain import Rotation
@@ -60,6 +62,8 @@ def command(
     supplementary: Sequence[str],
     meta: str | None,
     tables: Path | None,
+    report: Path | None,
+    shape: tuple[int, ...] | None,
     memory: int,
     save: Path | None,
     force: bool,
@@ -71,7 +75,7 @@ def command(
     FILE is CSV or other text, Excel, Parquet, .npy, .npz, .mat or IDX, or - for standard input.
     A column is given by its name, or by its position from 0.
     """
-    written = [output, reconstruct, tables, save]
+    written = [output, reconstruct, tables, report, save]
     preparing.check_outputs(written, force=force)
     preparing.check_workbook(tables)
     for path in filter(None, [output, reconstruct]):
@@ -82,6 +86,8 @@ def command(
         )
         for path in filter(None, [output, reconstruct]):
             check_format(path, table.n_rows, len(table.columns) * (path == reconstruct))
+        if shape:
+            checked_shape(shape, len(table.columns))
         found = find_components(table, recipe, variables, components, whiten=whiten, seed=seed)
         rotation = rotate(found.pca.loadings) if varimax else None
         blanks = found.prepared.blanks
@@ -96,14 +102,23 @@ def command(
             save_model(found.model, save)
         small = not table.is_array and table.n_rows * len(table.columns) <= OUTLIER_CELLS
         outliers = _outliers(found) if diagnostics or small else None
+        summary = partial(_print_summary, found, rotation, outliers)
+        if report:
+            from fewer.cli import reporting
+
+            reporting.write(report, reporting.of_components(found, shape), table.source, summary)
     if as_json:
         terminal.print_json(_facts(found, rotation, outliers))
         return
-    print_reading(table, preparing.sentences(found))
+    summary()
+    preparing.print_ending(found.advice, written)
+
+
+def _print_summary(found: Components, rotation: Rotation | None, outliers: list[int] | None) -> None:
+    print_reading(found.table, preparing.sentences(found))
     _print_variance(found)
     _print_meaning(found, rotation)
     _print_loss(found, outliers)
-    preparing.print_ending(found.advice, written)
 
 
 def _outliers(found: Components) -> list[int]:

@@ -80,7 +80,16 @@ _OTHERS = [
     click.option(
         "--tables", type=shared.OUTPUT_FILE, help="Write the findings as the sheets of an .xlsx file."
     ),
-    *(reading.memory, shared.save, shared.force, shared.as_json, shared.seed, shared.threads),
+    *(
+        shared.report,
+        shared.shape,
+        reading.memory,
+        shared.save,
+        shared.force,
+        shared.as_json,
+        shared.seed,
+        shared.threads,
+    ),
 ]
 
 

@@ -7,16 +7,31 @@ import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import click
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
+from fewer.io.units import number as number
+from fewer.io.units import size as size
+from fewer.pages.parts import Grid, Section, cell
 from fewer.progress import listening
 
 WIDTH = 100
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_record: ContextVar[list[Section] | None] = ContextVar("record", default=None)
+
+
+@contextmanager
+def recorded() -> Iterator[list[Section]]:
+    """Keep the headings, sentences and tables of the block for a page, and print none of them."""
+    token = _record.set(sections := [Section("")])
+    try:
+        yield sections
+    finally:
+        _record.reset(token)
 
 
 def safe(text: object) -> str:
@@ -27,37 +42,30 @@ def safe(text: object) -> str:
 
 
 def heading(text: str) -> None:
+    if sections := _record.get():
+        sections.append(Section(text))
+        return
     click.echo("\n" + click.style(safe(text), bold=True))
 
 
 def say(text: str, indent: int = 0) -> None:
     """Print a sentence or a few, wrapped where a person is reading."""
+    if sections := _record.get():
+        sections[-1].items.append(text)
+        return
     line = " " * indent + safe(text)
     if sys.stdout.isatty():
         line = textwrap.fill(line, WIDTH, subsequent_indent=" " * (indent + 2), break_long_words=False)
     click.echo(line)
 
 
-def number(value: float) -> str:
-    """A number to four significant digits, or whole if it has more before the point."""
-    if not math.isfinite(value):
-        return ""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
-
-
-def size(count: float) -> str:
-    """A number of bytes in the unit that suits it."""
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if count < 1000 or unit == "GB":
-            break
-        count /= 1000
-    return f"{count:.0f} {unit}" if count >= 100 or unit == "bytes" else f"{count:.1f} {unit}"
-
-
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,), widest: int = 60
 ) -> None:
     """Print aligned columns. Those in `left` are set to the left; floats go through `number`."""
+    if sections := _record.get():
+        sections[-1].items.append(Grid(headers, list(rows), left))
+        return
     grid = [[_cell(value, widest) for value in row] for row in [headers, *rows]]
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
     for position, row in enumerate(grid):
@@ -71,11 +79,7 @@ def table(
 
 
 def _cell(value: object, widest: int) -> str:
-    if isinstance(value, float | np.floating):
-        return number(float(value))
-    if isinstance(value, int | np.integer):
-        return f"{value:,}"
-    text = safe(value)
+    text = safe(cell(value))
     return text if cell_len(text) <= widest else set_cell_size(text, widest - 3) + "..."
 
 

@@ -1,7 +1,7 @@
 """What the plots are given, in one form: the core result, and the rows with their names."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -43,7 +43,11 @@ class Data:
     name_of: Callable[[int], str]
     has_names: bool = False
     known: dict[str, Array] = field(default_factory=dict)
-    """Other things known about each row of `X`, such as its label."""
+    """Other things known about each row of `X`, such as its label. Dots take the first's colours."""
+    label: str | None = None
+    """The key of `known` whose whole numbers are groups, however many."""
+    are_scores: bool = False
+    """Whether the columns are principal components already."""
 
     def sample(self, size: int) -> Array:
         """The positions of at most `size` rows from everywhere, the same each time."""
@@ -58,6 +62,11 @@ class Data:
     def dense(self, positions: Array | slice = slice(None)) -> Array:
         chosen = self.X[positions]
         return np.asarray(chosen if isinstance(chosen, np.ndarray) else chosen.toarray(), np.float64)
+
+    def directions(self, positions: Array) -> Array:
+        """The rows scaled to length 1, as the cosine metric sees them."""
+        values = self.dense(positions)
+        return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
 
     def affordable(self, size: int) -> Array:
         """A sample that is also small when dense."""
@@ -89,7 +98,10 @@ def data_of(
         return X
     if X is None:
         raise InputError("This picture shows the rows, which a model does not keep. Pass them as X.")
-    known = _known(X, labels, meta)
+    known = _label(X, labels)
+    label = next(iter(known), None)
+    if meta is not None:
+        known |= {str(name): np.asarray(meta[name]) for name in getattr(meta, "columns", meta)}
     place: Callable[[int], str] = "row {}".format
     if isinstance(X, Table):
         names = X.row_names if names is None else names
@@ -106,11 +118,11 @@ def data_of(
         if values.shape != X.shape[:1]:
             raise InputError(f"{name!r} needs one value for each of {X.shape[0]:,} rows, not {values.shape}.")
     name_of = place if names is None else lambda row: str(names[row]) or place(row)
-    data = Data(X, column_names(model, width, columns), X.shape[0], name_of, names is not None, known)
-    return _sampled(data) if isinstance(X, Blocks) else data
+    data = Data(X, column_names(model, width, columns), X.shape[0], name_of, names is not None, known, label)
+    return in_memory(data)
 
 
-def _known(X: Any, labels: Any, meta: Mapping[str, Any] | Any) -> dict[str, Array]:
+def _label(X: Any, labels: Any) -> dict[str, Array]:
     known = {}
     if isinstance(labels, str):
         if not hasattr(X, "columns"):
@@ -121,8 +133,6 @@ def _known(X: Any, labels: Any, meta: Mapping[str, Any] | Any) -> dict[str, Arra
         known[str(getattr(labels, "name", None) or "label")] = labels
     elif isinstance(X, Table) and X.y is not None:
         known[str(X.label)] = X.y
-    if meta is not None:
-        known |= {str(name): meta[name] for name in getattr(meta, "columns", meta)}
     return {name: np.asarray(values) for name, values in known.items()}
 
 
@@ -139,13 +149,14 @@ def _numbers(X: Any, width: int) -> Any:
         raise InputError(f"X must hold only numbers: {error}.") from error
 
 
-def _sampled(data: Data) -> Data:
-    """Evenly spaced rows of evenly spaced blocks: files come sorted."""
-    blocks: Blocks = data.X
+def in_memory(data: Data) -> Data:
+    """Of streamed rows, evenly spaced ones from evenly spaced blocks: files come sorted."""
+    if not isinstance(blocks := data.X, Blocks):
+        return data
     filled, starts = np.flatnonzero(blocks.sizes), np.cumsum([0, *blocks.sizes])
     chosen = np.unique(filled[np.linspace(0, len(filled) - 1, SAMPLED_BLOCKS).round().astype(int)])
     step = -(-sum(blocks.sizes[index] for index in chosen) * blocks.n_columns // SAMPLED_VALUES)
     X = np.concatenate([blocks.read(int(index))[::step].copy() for index in chosen])
     rows = np.concatenate([np.arange(starts[index], starts[index + 1], step) for index in chosen])
     known = {name: values[rows] for name, values in data.known.items()}
-    return Data(X, data.columns, data.n_rows, lambda row: data.name_of(rows[row]), data.has_names, known)
+    return replace(data, X=X, name_of=lambda row: data.name_of(rows[row]), known=known)

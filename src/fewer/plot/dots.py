@@ -37,7 +37,9 @@ def thinned(xy: Array, most: int = MOST_DOTS) -> Array:
     cells = np.zeros(len(xy), np.int32)
     for values in (xy[:, 0], xy[:, 1]):
         values = np.ascontiguousarray(values, np.float32)
-        cells = cells * (GRID + 1) + ((values - values.min()) * (GRID / (np.ptp(values) or 1))).astype(np.int32)
+        cells = cells * (GRID + 1) + ((values - values.min()) * (GRID / (np.ptp(values) or 1))).astype(
+            np.int32
+        )
     missed = np.ones((GRID + 1) ** 2, bool)
     missed[cells[chosen]] = False
     strays = np.flatnonzero(missed[cells])
@@ -68,14 +70,15 @@ def is_quantity(values: Array, most_groups: int = MOST_GROUPS) -> bool:
 
 
 def as_texts(values: Array) -> list[str]:
+    """With "" for each library's kind of blank."""
     if values.dtype.kind == "f":
-        return [f"{value:.8g}" if np.isfinite(value) else BLANK for value in values]
-    return [BLANK if str(value) in ("", "None", "nan", "<NA>") else str(value) for value in values]
+        return [f"{value:.8g}" if np.isfinite(value) else "" for value in values]
+    return ["" if text in ("None", "nan", "<NA>") else text for text in map(str, values)]
 
 
 def coloring(values: Array, most_groups: int = MOST_GROUPS) -> Coloring:
     """Shades for a quantity, and distinct colours for groups. Of too many groups, the largest get them."""
-    texts = as_texts(values)
+    texts = [text or BLANK for text in as_texts(values)]
     if is_quantity(values, most_groups):
         known = np.isfinite(values)
         low, high = float(values[known].min()), float(values[known].max())

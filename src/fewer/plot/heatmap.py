@@ -10,7 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from fewer.arrays import Array
 from fewer.plot.style import INK, MUTED, SMALL, canvas, short
 
-DIVERGING = LinearSegmentedColormap.from_list("diverging", ["#1b5fa6", "#8fbde6", "#f6f7f9", "#f5b183", "#b5370b"])
+DIVERGING = LinearSegmentedColormap.from_list(
+    "diverging", ["#1b5fa6", "#8fbde6", "#f6f7f9", "#f5b183", "#b5370b"]
+)
 RISING = LinearSegmentedColormap.from_list("rising", ["#f6f7f9", "#8fbde6", "#174f8a"])
 MOST_NAMED = 40
 LETTERS_ACROSS = 62  # how many letters of small type fit beside the colour bar
@@ -49,7 +51,9 @@ def heatmap(
         for (row, column), value in np.ndenumerate(values):
             color = "white" if abs(value) > 0.72 * limits[1] else INK
             text = texts[row][column]
-            ax.text(column, row, text, ha="center", va="center_baseline", size=size, color=color, in_layout=False)
+            ax.text(
+                column, row, text, ha="center", va="center_baseline", size=size, color=color, in_layout=False
+            )
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.025, 0, 0.03, 1)), ticks=MaxNLocator(4))
     bar.set_label(meaning, color=MUTED, fontsize=SMALL)
     bar.ax.tick_params(length=0, labelcolor=MUTED, labelsize=SMALL - 1)

@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from fewer.analysis.profiles import Profiles
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.kmeans.result import KChoice, KMeansResult
-from fewer.plot.data import column_names, data_of, result_of
+from fewer.plot.data import Data, column_names, data_of, result_of
 from fewer.plot.heatmap import heatmap, strongest
-from fewer.plot.style import BLUE, FAINT, RED, canvas, finish, key, legend, panels
+from fewer.plot.style import AMBER, BLUE, FAINT, RED, canvas, finish, key, legend, panels, short
 
 MOST_CLUSTERS = 12
 MOST_COLUMNS = 16
+MOST_BARS = 20
 
 
 def criteria(choice: Any, *, ax: Axes | None = None) -> Axes:
@@ -74,28 +76,61 @@ def profiles(
     """
     result = result_of(kmeans, KMeansResult)
     width = result.centers.shape[1]
-    if X is None:
-        return draw_profiles(ax, result, column_names(kmeans, width, columns), None)
-    data = data_of(kmeans, X, width, columns=columns)
-    values = data.dense(data.affordable(20_000))
-    if result.metric == "cosine":
-        values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
-    return draw_profiles(ax, result, data.columns, values.std(axis=0))
+    data = None if X is None else data_of(kmeans, X, width, columns=columns)
+    names = data.columns if data else column_names(kmeans, width, columns)
+    return draw_profiles(ax, profiles_of(result, names, data), result.sizes)
 
 
-def standing(result: KMeansResult, spreads: Array | None) -> Array:
-    """Clusters × columns: how many standard deviations each centre lies from the mean."""
-    shares = result.sizes / result.sizes.sum()
-    gaps = result.centers - shares @ result.centers
-    spreads = np.maximum(np.sqrt(shares @ gaps**2), 0 if spreads is None else spreads)
-    return gaps / np.where(spreads > 1e-7 * np.abs(result.centers).max(axis=0), spreads, np.inf)
+def profiles_of(result: KMeansResult, columns: list[str], data: Data | None) -> Profiles:
+    shares, centers = result.sizes / result.sizes.sum(), result.centers.astype(np.float64)
+    overall = shares @ centers
+    spreads = np.sqrt(shares @ (centers - overall) ** 2)
+    if data:
+        rows = data.affordable(20_000)
+        values = data.directions(rows) if result.metric == "cosine" else data.dense(rows)
+        spreads = np.maximum(spreads, values.std(axis=0))
+    varies = spreads > 1e-7 * np.abs(overall)
+    return Profiles(columns, centers, overall, (centers - overall) / np.where(varies, spreads, np.inf))
 
 
-def draw_profiles(ax: Axes | None, result: KMeansResult, names: Sequence[str], spreads: Array | None) -> Axes:
-    gaps, clusters = standing(result, spreads), strongest(result.sizes, MOST_CLUSTERS)
-    shown = strongest(result.sizes @ gaps**2, MOST_COLUMNS)
-    values, down = gaps[np.ix_(clusters, shown)].T, [names[column] for column in shown]
-    texts = [[brief(value) for value in row] for row in result.centers[np.ix_(clusters, shown)].T]
-    ax = heatmap(ax, values, down, list(clusters), "SDs from the mean", limits=(-2, 2), texts=texts)
-    x = "Cluster" if len(clusters) == result.n_clusters else f"The {len(clusters)} largest clusters"
-    return finish(ax, "Cluster profiles", x, note=f"{len(shown)} of {len(names):,} columns" * (len(shown) < len(names)))
+def draw_profiles(ax: Axes | None, found: Profiles, sizes: Array) -> Axes:
+    clusters = strongest(sizes, MOST_CLUSTERS)
+    shown = strongest(np.square(found.contrasts[clusters]).sum(axis=0), MOST_COLUMNS)
+    cells, down = np.ix_(clusters, shown), [found.columns[column] for column in shown]
+    texts = [[brief(value) for value in row] for row in found.centers[cells].T]
+    ax = heatmap(
+        ax, found.contrasts[cells].T, down, list(clusters), "SDs from the mean", limits=(-2, 2), texts=texts
+    )
+    x = "Cluster" if len(clusters) == len(sizes) else f"The {len(clusters)} largest clusters"
+    note = f"{len(shown)} of {len(found.columns):,} columns" * (len(shown) < len(found.columns))
+    return finish(ax, "Cluster profiles", x, note=note)
+
+
+def sizes(kmeans: Any, *, ax: Axes | None = None) -> Axes:
+    """Each cluster's share of the rows, beside its share of the inertia.
+
+    Examples
+    --------
+    >>> import fewer
+    >>> from sklearn.datasets import load_iris
+    >>> ax = fewer.plot.sizes(fewer.KMeans(3).fit(load_iris().data))
+    """
+    result = result_of(kmeans, KMeansResult)
+    series = {"Rows": result.sizes / result.sizes.sum(), "Inertia": result.errors / (result.inertia or 1.0)}
+    return draw_shares(ax, [str(cluster) for cluster in range(result.n_clusters)], series, "Cluster")
+
+
+def draw_shares(ax: Axes | None, names: Sequence[str], series: dict[str, Array], what: str) -> Axes:
+    """A bar for each name in each series, for the names that are largest in the first."""
+    shown, thickness = strongest(next(iter(series.values())), MOST_BARS), 0.8 / len(series)
+    ax, places = canvas(ax, max(2.6, 1.2 + 0.2 * len(shown))), np.arange(len(shown))
+    for position, (shares, color) in enumerate(zip(series.values(), [BLUE, AMBER], strict=False)):
+        ax.barh(places - 0.4 + position * thickness, shares[shown], thickness, align="edge", color=color)
+    ax.set_yticks(places, [short(names[at]) for at in shown])
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.grid(axis="x", color=FAINT)
+    if len(series) > 1:
+        legend(ax, [(key(color, "s"), name) for color, name in zip([BLUE, AMBER], series, strict=True)])
+    note = f"the {len(shown)} largest of {len(names):,}" * (len(shown) < len(names))
+    return finish(ax, f"Share by {what.lower()}", "Share", what, note)

@@ -37,21 +37,15 @@ class Plane:
 
 def plane_of(result: KMeansResult, data: Data, centers: Array) -> Plane:
     width, flat = centers.shape[-1], centers.reshape(-1, centers.shape[-1])
-    names = [short(name, 40) for name in data.columns[:2]]
-    if width == 1:
-        count = data.X.shape[0]
-        rows, names = np.column_stack([data.dense(), np.arange(count)]), [*names, "Order of the rows"]
-        flat = np.column_stack([flat, np.full(len(flat), count / 2)])
-    elif width == 2 or data.X.shape[0] < 2:
-        rows, flat = data.dense()[:, :2], flat[:, :2]
-        if result.metric == "cosine":
-            rows = rows / np.maximum(np.hypot(*rows.T), 1e-300)[:, None]
+    everyone = in_metric(as_rows(data.X), result.metric)
+    if width <= 2 or data.are_scores or data.X.shape[0] < 2:
+        names = [short(name, 40) for name in data.columns[:2]]
+        rows, flat = everyone.affine(np.eye(width, 2)), flat @ np.eye(width, 2)
     else:
         pca = fit_pca(in_metric(data.rows(data.affordable(2000)), result.metric), 2)
-        rows, flat = transform(pca, in_metric(as_rows(data.X), result.metric)), transform(pca, ArrayRows(flat))
-        names = axis_names(pca, (1, 2))
-    if not np.isfinite(rows).all():
-        as_rows(data.X).refuse_non_finite()
+        names, rows, flat = axis_names(pca, (1, 2)), transform(pca, everyone), transform(pca, ArrayRows(flat))
+    if width == 1:
+        rows[:, 1], flat[:, 1], names = np.arange(len(rows)), len(rows) / 2, [*names, "Order of the rows"]
     return Plane(rows, flat.reshape(*centers.shape[:-1], 2), names)
 
 
@@ -142,7 +136,10 @@ def steps(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     course, inertia = course_of(result, data, result.history.centers, 6), result.history.inertia
     names = ["Start", *(f"Step {step}" for step in course.labels if step)]
     values = [inertia[step] for step in course.labels]
-    titles = [f"{name}: {value:{',.0f' if 1e3 < value < 1e7 else '.4g'}}" for name, value in zip(names, values, strict=True)]
+    titles = [
+        f"{name}: {value:{',.0f' if 1e3 < value < 1e7 else '.4g'}}"
+        for name, value in zip(names, values, strict=True)
+    ]
     across = len(titles) if len(titles) < 4 else 2 if len(titles) == 4 else 3
     ax, xy = canvas(ax, 2.3 if len(titles) < 4 else 4.0), course.plane.rows[course.rows]
     for panel, (step, labels) in zip(panels(ax, titles, across), course.labels.items(), strict=True):
@@ -166,9 +163,8 @@ def silhouettes(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     result = result_of(kmeans, KMeansResult)
     data = data_of(kmeans, X, result.centers.shape[1])
     rows = data.affordable(2000)
-    labels, values = labels_of(result, data, rows), data.dense(rows)
-    if result.metric == "cosine":
-        values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
+    labels = labels_of(result, data, rows)
+    values = data.directions(rows) if result.metric == "cosine" else data.dense(rows)
     widths, sizes = describe.silhouettes(values, labels), np.bincount(labels)
     shown = [cluster for cluster in strongest(sizes, 20) if sizes[cluster]]
     spans = np.maximum(sizes[shown], sizes[shown].sum() / 32)  # room for each cluster's number

@@ -33,7 +33,9 @@ class _Placer(Artist):
             name.set_visible(True)
             half = Text.get_window_extent(name, renderer).size / 2 + 0.5 * point
             outward = anchor - (frame[:2] + frame[2:]) / 2
-            centers = anchor + _offsets(np.arctan2(*outward[::-1]), half, point * self.reaches[: None if needed else 2])
+            centers = anchor + _offsets(
+                np.arctan2(*outward[::-1]), half, point * self.reaches[: None if needed else 2]
+            )
             boxes = np.hstack([centers - half, centers + half])
             inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
             clash = (boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])
@@ -52,7 +54,14 @@ def _offsets(heading: float, half: Array, reaches: Array) -> Array:
     return (clear + reaches[:, None, None] * directions).reshape(-1, 2)
 
 
-def name_points(ax: Axes, xy: Array, names: Sequence[str], color: str = MUTED, needed: bool = False, clearance: float = 3.5) -> None:
+def name_points(
+    ax: Axes,
+    xy: Array,
+    names: Sequence[str],
+    color: str = MUTED,
+    needed: bool = False,
+    clearance: float = 3.5,
+) -> None:
     """Name the points, earlier ones first. A name with no room is left out; `needed` ones look farther."""
     if not len(names):
         return

@@ -7,17 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
+from fewer.analysis.variables import Association, associate
 from fewer.arrays import Array
 from fewer.errors import InputError
-from fewer.pca.explain import correlate
 from fewer.pca.project import transform, truncate
 from fewer.pca.result import PCAResult
 from fewer.plot.data import Data, column_names, data_of, result_of
-from fewer.plot.dots import BLANK, as_texts, draw_rows, is_quantity
+from fewer.plot.dots import as_texts, draw_rows
 from fewer.plot.heatmap import heatmap, strongest
 from fewer.plot.naming import name_points
 from fewer.plot.pca_rows import axis_names, chosen, scores_of
-from fewer.plot.style import BLUE, INK, PALE, arrow, canvas, finish, zero_lines
+from fewer.plot.style import BLUE, INK, PALE, arrow, canvas, finish, short, zero_lines
 
 MOST_ARROWS = 14
 MOST_COLUMNS = 20
@@ -103,58 +103,50 @@ def loadings(pca: Any, *, columns: Sequence[object] | None = None, ax: Axes | No
     """
     result = result_of(pca, PCAResult)
     result = truncate(result, min(result.n_components, MOST_COMPONENTS))
-    names, shown = column_names(pca, len(result.mean), columns), strongest(result.cos2.max(axis=1), MOST_COLUMNS)
+    names, shown = (
+        column_names(pca, len(result.mean), columns),
+        strongest(result.cos2.max(axis=1), MOST_COLUMNS),
+    )
     values, down = result.loadings[shown], [names[column] for column in shown]
     across = [f"PC{number + 1}" for number in range(result.n_components)]
     ax = heatmap(ax, values, down, across, "Correlation", limits=(-1, 1), texts=_two_places(values))
     return finish(ax, "Loadings", note=_strongest_note(len(shown), len(names)))
 
 
-def shares_explained(result: PCAResult, data: Data) -> dict[str, Array]:
-    """For each known column, the share of each component's variance that it accounts for.
-
-    That is R² for a quantity and η² for groups, less what so many groups would explain by chance.
-    Columns that put all rows in one group, or nearly each in its own, explain nothing and are left out.
-    """
-    rows, shares = data.sample(20_000), {}
-    everyone = np.asarray(transform(result, data.rows(rows)), np.float64)
+def associations_of(result: PCAResult, data: Data) -> dict[str, Association]:
+    """For each known column, but those that are the same in all rows or name each of them."""
+    rows, found = data.sample(20_000), {}
+    scores = np.asarray(transform(result, data.rows(rows)), np.float64)
     for name, values in data.known.items():
-        texts = np.array(as_texts(values[rows]))
-        scores, values = everyone[texts != BLANK], values[rows][texts != BLANK]
-        if is_quantity(values, max(2, min(10, len(values) // 3))):
-            freedom, explained = 1, correlate(scores, values)[0] ** 2
-        else:
-            groups = np.unique_all(texts[texts != BLANK])
-            freedom = len(groups.values) - 1
-            if not 0 < freedom < 0.7 * len(scores):
-                continue
-            scores = scores - scores.mean(axis=0)
-            sums = np.array([np.bincount(groups.inverse_indices, column) for column in scores.T])
-            explained = (sums**2 / groups.counts).sum(axis=1) / np.maximum((scores**2).sum(axis=0), 1e-300)
-        if (spare := len(scores) - 1 - freedom) > 0:
-            shares[name] = np.clip(1 - (1 - explained) * (len(scores) - 1) / spare, 0, 1)
-    return shares
+        variable = values[rows] if values.dtype.kind in "fiu" else np.array(as_texts(values[rows]), object)
+        if tie := associate(scores, variable, is_label=name == data.label):
+            found[name] = tie
+    return found
 
 
 def associations(pca: Any, X: Any, meta: Any, *, ax: Axes | None = None) -> Axes:
-    """How much of each component goes with each column of `meta`: a data frame or a dictionary.
+    """How strongly each column of `meta`, a data frame or a dictionary, goes with each component.
+
+    Numbers get their correlation, r, and categories their correlation ratio, η, from 0 to 1.
 
     Examples
     --------
     >>> import fewer
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> ax = fewer.plot.associations(fewer.PCA(3).fit(X), X, {"species": y, "row": range(150)})
+    >>> ax = fewer.plot.associations(fewer.PCA(3).fit(X), X, {"species": y.astype(str)})
     """
     result = result_of(pca, PCAResult)
     result = truncate(result, min(result.n_components, MOST_COMPONENTS))
-    shares = shares_explained(result, data_of(pca, X, len(result.mean), meta=meta))
-    if not shares:
-        raise InputError("No column of meta varies without being different in nearly every row.")
-    values = np.array(list(shares.values()))
-    shown, names = strongest(values.max(axis=1), MOST_COLUMNS), list(shares)
-    values, down = 100 * values[shown], [names[column] for column in shown]
+    ties = associations_of(result, data_of(pca, X, len(result.mean), meta=meta))
+    if not ties:
+        raise InputError("Each column of meta is the same in all rows, or different in each.")
+    values = np.array([tie.values for tie in ties.values()])
+    names = [f"{short(name, 18)} ({'r' if tie.measure == 'r' else 'η'})" for name, tie in ties.items()]
+    shown = strongest(np.abs(values).max(axis=1), MOST_COLUMNS)
+    values, down = values[shown], [names[column] for column in shown]
     across = [f"PC{number + 1}" for number in range(result.n_components)]
-    texts = [[f"{value:.0f}%" for value in row] for row in values]
-    ax = heatmap(ax, values, down, across, "Explained (%)", limits=(0, 100), texts=texts)
-    return finish(ax, "What goes with each component", note=_strongest_note(len(shown), len(names)))
+    ax = heatmap(ax, values, down, across, "Strength", limits=(-1, 1), texts=_two_places(values))
+    return finish(
+        ax, "What goes with the components", note=f"{len(shown)} of {len(names)}" * (len(shown) < len(names))
+    )

@@ -122,7 +122,11 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
     ax.update_datalim([(0, 0), 1.1 * limits])
     ax.margins(0.06)
     beyond = f"beyond: {found.outliers.mean():.1%} of rows"
-    entries = [(key(BLUE), "within"), (key(RED), beyond), (key(MUTED, "", "--"), f"{100 * confidence:g}% limit")]
+    entries = [
+        (key(BLUE), "within"),
+        (key(RED), beyond),
+        (key(MUTED, "", "--"), f"{100 * confidence:g}% limit"),
+    ]
     legend(ax, entries)
     y = "Order of the rows" if lossless else "Distance off them (what is lost)"
     x = "Distance along the components (Hotelling's T)"

@@ -10,7 +10,20 @@ from fewer.plot import style
 from fewer.plot.data import result_of
 from fewer.plot.heatmap import heatmap, strongest
 from fewer.plot.naming import name_points
-from fewer.plot.style import AMBER, BLUE, COLORS, FAINT, INK, MARKERS, MUTED, PALE, canvas, finish, key, legend
+from fewer.plot.style import (
+    AMBER,
+    BLUE,
+    COLORS,
+    FAINT,
+    INK,
+    MARKERS,
+    MUTED,
+    PALE,
+    canvas,
+    finish,
+    key,
+    legend,
+)
 from fewer.study.result import Study, Trial
 
 MOST_CLASSES = 60
@@ -55,7 +68,9 @@ def accuracy(study: Any, *, ax: Axes | None = None) -> Axes:
     for position, ((method, _), trials) in enumerate(series.items()):
         (color, marker), nudge = looks[method], 0.5 * (position + 0.5) / len(series) - 0.25
         reduced = [trial for trial in trials if trial.n_components]
-        ax.plot([places[t.n_components] + nudge for t in reduced], [t.test_accuracy for t in reduced], c=color)
+        ax.plot(
+            [places[t.n_components] + nudge for t in reduced], [t.test_accuracy for t in reduced], c=color
+        )
         for trial in trials:
             x, y, gap = places[trial.n_components] + nudge, trial.test_accuracy, trial.difference
             if gap:

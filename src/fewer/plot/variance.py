@@ -19,7 +19,9 @@ CUT_COLORS = [COLORS[position] for position in (2, 1, 4, 8, 5, 6)]
 
 
 def _scree(result: PCAResult) -> rules.Scree:
-    return rules.Scree.of(result.spectrum, result.column_variances, result.n_rows, result.scale is not None, 0)
+    return rules.Scree.of(
+        result.spectrum, result.column_variances, result.n_rows, result.scale is not None, 0
+    )
 
 
 def has_whole_spectrum(result: PCAResult) -> bool:
