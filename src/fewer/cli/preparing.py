@@ -13,6 +13,7 @@ from fewer.cli import options as shared
 from fewer.cli import reading, terminal
 from fewer.errors import InputError
 from fewer.io.atomic import check_writable
+from fewer.io.blocks import Blocks
 from fewer.io.names import Names, listed
 from fewer.io.read import read
 from fewer.io.table import Table
@@ -182,6 +183,7 @@ def facts(found: Analysis) -> dict[str, Any]:
         **reading.reading_facts(found.table),
         **blank_facts(prepared.blanks, found.table),
         "scaled": prepared.scaled,
+        "streamed": isinstance(found.table.X, Blocks),
         "notes": found.table.notes + prepared.notes,
         "advice": found.advice,
     }

@@ -11,7 +11,7 @@ from fewer.arrays import Array
 from fewer.io.names import distinct, listed
 from fewer.io.request import Request
 from fewer.io.sheet import by_column
-from fewer.io.spelling import Readings, read_cells
+from fewer.io.spelling import MEASURE, Readings, read_cells
 
 COLUMNS_JUDGED = 200
 Row = Sequence[str | None]
@@ -26,57 +26,77 @@ class Layout:
     notes: list[str]
 
 
+class _Head:
+    """The first rows, with counts for each of what stands in the columns that hold numbers."""
+
+    def __init__(self, rows: Sequence[Row], blanks: Sequence[str]) -> None:
+        width = min(max(map(len, rows)), COLUMNS_JUDGED)
+        self.rows = rows = [row[:width] for row in rows]
+        text = by_column(rows, width)
+        cells = read_cells(text, blanks).reshape(width, len(rows))
+        self.filled = np.array([sum(bool(cell and cell.strip()) for cell in row) for row in rows])
+        # The later rows say which columns hold numbers, since titles may fill the earlier ones.
+        later = cells[:, np.flatnonzero(self.filled)[np.count_nonzero(self.filled) // 2 :]]
+        numeric = later.numbers.sum(axis=1) > later.words.sum(axis=1)
+        measured = text.str.contains(f"(?:{MEASURE})$").fill_null(False).to_numpy().reshape(width, -1)
+        naming = (
+            cells.dressed & measured & ~later.dressed.any(axis=1)[:, None]
+        )  # "10%" or "6 h" above bare numbers
+        self.cells, self.all_words = cells[numeric], cells.words.sum(axis=0)
+        self.words = (cells.words | naming)[numeric].sum(axis=0)
+        self.numbers = (cells.numbers & ~naming)[numeric].sum(axis=0)
+        self.wide = self.filled > 0.6 * np.median(
+            self.filled[self.numbers > 0] if self.numbers.any() else self.filled
+        )
+
+    def header(self) -> int | None:
+        data = np.flatnonzero(self.wide & (self.numbers > self.words))
+        # A title such as "Year, 2024" can pass for data, so two such rows may come before the names.
+        before = data[2] if len(data) > 2 else len(self.rows)
+        worded = np.flatnonzero((self.wide & (self.words > 0) & (self.words >= self.numbers))[:before])
+        header = None
+        if len(worded):
+            worded = worded[worded < data[data > worded[0]].min(initial=before)]
+            header = int(max(worded, key=lambda row: _distinct_count(self.rows[row])))
+        if not len(data) or (
+            header is not None and (header > data[0] or self.filled[header] >= self.filled[data[0]])
+        ):
+            return header
+        return int(data[0]) if _numbers_are_names(self.cells[:, data]) else header
+
+    def start_without_header(self) -> int:
+        """The first wide row, or an earlier one that is data with many blanks."""
+        start = int(np.argmax(self.wide))
+        while start and len(self.rows[start - 1]) == len(self.rows[start]) and self.numbers[start - 1]:
+            if self.words[start - 1] or self.all_words[start - 1] > self.all_words[start]:
+                break
+            start -= 1
+        return start
+
+    def is_units(self, row: int) -> bool:
+        """Words where numbers belong, or only the dashes that stand for "no unit" or rule off a header."""
+        if row >= len(self.rows) or self.numbers[row] or not self.filled[row]:
+            return False
+        return bool(self.words[row]) or not any(cell and cell.strip(" -–—_=:") for cell in self.rows[row])
+
+
 def find_layout(rows: Sequence[Row], lines: Sequence[int], request: Request) -> Layout:
     """Tell titles, names and units from data, by where words stand above columns of numbers."""
-    width = min(max(map(len, rows)), COLUMNS_JUDGED)
-    rows = [row[:width] for row in rows]
-    cells = read_cells(by_column(rows, width), request.na).reshape(width, len(rows))
-    filled = np.array([sum(bool(cell and cell.strip()) for cell in row) for row in rows])
-    # The later rows say which columns hold numbers, since titles may fill the earlier ones.
-    later = cells[:, np.flatnonzero(filled)[np.count_nonzero(filled) // 2 :]]
-    numeric = later.numbers.sum(axis=1) > later.words.sum(axis=1)
-    words, numbers = cells.words[numeric].sum(axis=0), cells.numbers[numeric].sum(axis=0)
-    wide = filled > 0.6 * np.median(filled[numbers > 0] if numbers.any() else filled)
-    data = np.flatnonzero(wide & (numbers > words))
-    first_wide = int(np.argmax(wide))
-
-    header = None
-    if request.header is not False:
-        # A title such as "Year, 2024" can pass for data, so two such rows may come before the names.
-        before = data[2] if len(data) > 2 else len(rows)
-        worded = np.flatnonzero(wide[:before] & (words[:before] > numbers[:before]))
-        worded = worded[worded < data[data > worded[0]].min(initial=before)] if len(worded) else worded
-        if len(worded):
-            header = int(max(worded, key=lambda row: _distinct_count(rows[row])))
-        if len(data) and (header is None or header < data[0]):
-            fuller = header is None or filled[data[0]] > filled[header]
-            if fuller and _numbers_are_names(cells[numeric][:, data]):
-                header = int(data[0])
-        if header is None and (request.header or not numeric.any()):
-            header = first_wide
-
+    head = _Head(rows, request.na)
+    header = None if request.header is False else head.header()
+    if header is None and (request.header or (request.header is None and not head.numbers.any())):
+        header = int(np.argmax(head.wide))
     if header is None:
-        start = first_wide
-        while (
-            start and not words[start - 1] and numbers[start - 1] and len(rows[start - 1]) == len(rows[start])
-        ):
-            if cells.words[:, start - 1].sum() > cells.words[:, start].sum():
-                break
-            start -= 1  # a row of data that is mostly blank
+        start = head.start_without_header()
         notes = ["The file has no header, so columns go by their positions, from 0."]
     else:
         start, notes = header + 1, []
-        if numbers[header] > words[header] and not request.header:
+        if head.numbers[header] > head.words[header] and not request.header:
             notes.append(f"Line {lines[header]} was taken as column names. If it is data, pass --no-header.")
-        while not request.transpose and start < len(rows) and not numbers[start] and numeric.any():
-            if filled[start] and not words[start]:
-                break
-            if filled[start]:
-                notes.append(f"Line {lines[start]} holds units or words, not numbers, and was skipped.")
-            elif not words[start:].any() or header + 1 < start:
-                break
+        while not request.transpose and head.is_units(start):
+            notes.append(f"Line {lines[start]} holds units or words, not numbers, and was skipped.")
             start += 1
-    if titles := [lines[row] for row in range(start if header is None else header) if filled[row]]:
+    if titles := [lines[row] for row in range(start if header is None else header) if head.filled[row]]:
         notes.insert(0, f"Skipped above the table: line{'s' * (len(titles) > 1)} {listed(titles)}.")
     return Layout(header, start, notes)
 

@@ -46,7 +46,8 @@ def read(
     Parameters
     ----------
     path : path or "-"
-        Delimited text, Excel, Parquet (or a folder of it), .npy, .npz, .mat or IDX, gzipped or not. "-" is standard input.
+        Delimited text, Excel, Parquet (or a folder of it), .npy, .npz, .mat or IDX, gzipped or not.
+        "-" is standard input.
     label : name or position, optional
         The column to return as `y`. Positions count from 0, and letter case does not matter.
     columns, ignore : names or positions, optional

@@ -14,7 +14,13 @@ BLANKS = [
     *["?", "-", "--", "---", "–", "—", ".", "..", "..."],
     *["#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"],
 ]
-_UNIT = r"(?:[A-Z]{0,2}\p{Sc}|[%‰円元원]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+_MONEY = r"[A-Z]{0,2}\p{Sc}|[円元원]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč"
+# A single letter counts as a unit only after a space: 3m and 12g are as often names.
+MEASURE = (
+    r"[%‰]|°[CF]?|[kcmμn]m[23]?|m[23]|[kmμ]g|m[lL]|ms|km/h|m/s|mph|k?Wh?|kcal|ppm|k?Hz|lbs?|oz|ft"
+    r"|\s(?:[gmslLhtVK]|in|min|sec|years|yrs|days)"
+)
+_UNIT = f"(?:{_MONEY}|{MEASURE})"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 
 
@@ -58,9 +64,11 @@ def _is_blank(trimmed: pl.Expr, extra: Sequence[str] = ()) -> pl.Expr:
 
 
 def _bare(trimmed: pl.Expr) -> pl.Expr:
-    """Without currency and per cent signs, and with any way of writing a negative as a leading minus."""
+    """Without its currency or unit, and with any way of writing a negative as a leading minus."""
     text = trimmed.str.replace(r'^(?:\'|="(.*)"$)', "${1}").str.replace_all(r"[−–‒]", "-")
-    text = text.str.replace(rf"^([-+(]?)\s*{_UNIT}\s*", "${1}").str.replace(rf"\s*{_UNIT}(\)?)$", "${1}")
+    text = text.str.replace(rf"^([-+(]?)\s*(?:{_MONEY}|%)\s*", "${1}").str.replace(
+        rf"\s*{_UNIT}(\)?)$", "${1}"
+    )
     return text.str.replace(r"^\((.*)\)$|^([^-]*\d)-$", "-${1}${2}").str.replace(r"^([-+])\s+", "${1}")
 
 
@@ -107,8 +115,8 @@ def read_cells(cells: pl.Series, blanks: Sequence[str] = ()) -> Readings:
 
 
 def units_of(cells: pl.Series) -> pl.Series:
-    """The currency or per cent sign of each cell that has one."""
-    return cells.str.normalize("NFKC").str.extract(f"({_UNIT})")
+    """The currency or unit of each cell that has one."""
+    return cells.str.normalize("NFKC").str.extract(rf"({_MONEY}|(?:{MEASURE})\)?\s*$)").str.strip_chars(" )")
 
 
 def tidy_text(cells: pl.Series) -> Array:

@@ -88,7 +88,9 @@ class Numbers:
             self._percentages.append(column.name)
             odd |= ~signed & (np.abs(column.values) < 1) & (column.values != 0)
         if odd.any():
-            raise self._fault(column, odd, f"stands among values in {first}. Give the column one unit.")
+            raise self._fault(
+                column, odd, f"stands among values in {first}. Give the column one unit, or --ignore it."
+            )
 
     def _fault(self, column: Column, where: Array, complaint: str) -> InputError:
         row = int(np.argmax(where))

@@ -1,0 +1,134 @@
+import datetime
+import gzip
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+from scipy import io, sparse
+
+import fewer
+from fewer import InputError
+from fewer.io import blocks
+from fewer.io.read import open_blocks
+
+X = np.random.default_rng(0).integers(256, size=(300, 12), dtype=np.uint8)
+y = np.arange(300) % 3
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2000)
+
+
+def test_a_workbook_keeps_every_digit_and_skips_its_cover_sheet():
+    with xlsxwriter.Workbook("book.xlsx") as book:
+        book.add_worksheet("About").write(0, 0, "Read me")
+        sheet, day = book.add_worksheet("Data"), book.add_format({"num_format": "yyyy-mm-dd"})
+        sheet.write(0, 1, "A title")
+        sheet.write_row(2, 1, ["code", "tiny", "typed", "day"])
+        for row, cells in enumerate([["007", 1.23456789012e-7, "1,5"], ["012", 1 / 3, 2], ["100", 2, 4]], 3):
+            sheet.write_row(row, 1, cells)
+            sheet.write_datetime(row, 4, datetime.date(2024, 1, row), day)
+    table = fewer.read("book.xlsx")
+    assert table.X.tolist() == [[1.23456789012e-7, 1.5], [1 / 3, 2], [2, 4]]
+    assert (table.row_names, table.place(0)) == (["007", "012", "100"], "line 4")
+    assert fewer.read("book.xlsx", sheet="data").columns == ["tiny", "typed"]
+    with pytest.raises(InputError, match="no sheet 'Dat'. There are: About, Data"):
+        fewer.read("book.xlsx", sheet="Dat")
+
+
+def test_array_files_keep_their_type_and_find_their_labels():
+    np.savez("both.npz", X=X, y=y)
+    np.save("images.npy", X.reshape(300, 3, 4))
+    io.savemat(
+        "mnist.mat", {"data": X.T, "label": y[None].astype(float), "mldata_descr_ordering": ["a", "b"]}
+    )
+    Path("train-images-idx3-ubyte.gz").write_bytes(
+        gzip.compress(b"\0\0\x08\x03" + np.array([300, 3, 4], ">u4").tobytes() + X.tobytes())
+    )
+    Path("train-labels-idx1-ubyte.gz").write_bytes(
+        gzip.compress(b"\0\0\x08\x01" + np.array([300], ">u4").tobytes() + y.astype("u1").tobytes())
+    )
+    for name in "both.npz", "images.npy", "mnist.mat", "train-images-idx3-ubyte.gz":
+        table = fewer.read(name)
+        np.testing.assert_array_equal(table.X, X, strict=True)
+        assert table.y is None if name == "images.npy" else table.y.tolist() == y.tolist()
+
+
+def test_a_sparse_file_stays_sparse():
+    sparse.save_npz("sparse.npz", sparse.coo_array(X * (X > 200)))
+    table = fewer.read("sparse.npz", ignore=[0])
+    np.testing.assert_array_equal(table.X.toarray(), (X * (X > 200))[:, 1:])
+
+
+@pytest.mark.parametrize("name", ["cut.npy", "cut.npz", "cut.mat", "cut.parquet", "cut.xlsx", "cut.csv.gz"])
+def test_a_file_cut_short_is_called_damaged(name):
+    frame = pd.DataFrame(X).add_prefix("c")
+    np.save("cut.npy", X)
+    np.savez("cut.npz", X=X)
+    io.savemat("cut.mat", {"data": X})
+    frame.to_parquet("cut.parquet")
+    frame.to_excel("cut.xlsx")
+    frame.to_csv("cut.csv.gz")
+    Path(name).write_bytes(Path(name).read_bytes()[:1500])
+    with pytest.raises(InputError, match="damaged"):
+        fewer.read(name)
+
+
+def test_pickled_arrays_are_refused():
+    np.save("objects.npy", np.array([{}, {}]))
+    with pytest.raises(InputError, match="plain arrays"):
+        fewer.read("objects.npy")
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_long_npy_file_comes_in_blocks_that_pickle(small_blocks, order):
+    np.save("long.npy", np.asarray(X, ">f4", order))
+    for source in "long.npy", np.load("long.npy", mmap_mode="r"):
+        found = pickle.loads(pickle.dumps(open_blocks(source)))
+        assert len(found) > 5 and found.dtype == np.float32
+        np.testing.assert_array_equal(blocks.gathered(found), X)
+    for part in np.s_[10:], np.s_[::-1]:
+        np.testing.assert_array_equal(
+            blocks.gathered(open_blocks(np.load("long.npy", mmap_mode="r")[part])), X[part]
+        )
+
+
+@pytest.mark.parametrize("group_rows", [7, 300])
+def test_a_parquet_folder_streams_in_order(small_blocks, group_rows):
+    frame = (
+        pd.DataFrame(X.astype(np.float32) / 4).add_prefix("c").assign(id=np.arange(300), kind=y.astype(str))
+    )
+    Path("parts").mkdir()
+    Path("parts/_SUCCESS").touch()
+    frame[:200].to_parquet("parts/part-2.parquet", row_group_size=group_rows, index=False)
+    frame[200:].to_parquet("parts/part-10.parquet", row_group_size=group_rows, index=False)
+    whole, streamed = (fewer.read("parts", label="kind", memory=memory) for memory in (None, 1000))
+    np.testing.assert_array_equal(whole.X, X.astype(np.float32) / 4, strict=True)
+    np.testing.assert_array_equal(blocks.gathered(streamed.X), whole.X, strict=True)
+    assert streamed.ignored == {"id": "IDs"} and streamed.y.tolist() == y.tolist()
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.list_(pa.float32()), pa.list_(pa.float16(), 12), pa.large_list(pa.float64())]
+)
+def test_a_column_of_vectors_is_the_data(small_blocks, kind):
+    vectors = pa.array([None, *X[1:].astype(kind.value_type.to_pandas_dtype())], kind)
+    pq.write_table(
+        pa.table({"doc": [f"d{at}" for at in range(300)], "score": y / 2, "v": vectors}), "v.parquet"
+    )
+    table = fewer.read("v.parquet")
+    assert np.isnan(table.X[0]).all() and table.X.dtype == kind.value_type.to_pandas_dtype()
+    np.testing.assert_array_equal(table.X[1:], X[1:])
+    assert table.row_names[:2] == ["d0", "d1"] and list(table.ignored) == ["doc", "score"]
+
+
+def test_vectors_of_two_lengths_are_refused_by_row():
+    pq.write_table(pa.table({"v": [[1.0, 2.0], [3.0], [4.0, 5.0, 6.0]]}), "v.parquet")
+    with pytest.raises(InputError, match="row 1 .* has 1 values where the first has 2"):
+        fewer.read("v.parquet")
