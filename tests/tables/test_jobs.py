@@ -50,7 +50,7 @@ def test_codes_and_outliers_get_a_word(run):
 
 
 def test_categories_weigh_as_in_factor_analysis_of_mixed_data(facts):
-    """There, a component's variance is the sum of its r² with the numbers and its eta² with the categories."""
+    """There, a component's variance is the sum of its r² with numbers and its eta² with categories."""
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"x": random.normal(size=90), "y": random.normal(size=90)})
     frame["kind"] = pd.cut(frame.x + random.normal(size=90), [-9, -1, 1, 9], labels=["low", "mid", "high"])

@@ -118,5 +118,7 @@ def test_a_file_of_version_1_always_opens():
     rows = pd.DataFrame(
         {"a": [1.0, 90, np.nan], "b": [80.0, 2, 40], "c": [5.0, 5, 5], "kind": ["x", "y", None]}
     )
-    assert model.predict(rows).tolist() == LABELS
-    np.testing.assert_allclose(model.scores(rows), SCORES, atol=1e-6)
+    assert model.predict(rows).tolist() == [0, 1, 0]
+    np.testing.assert_allclose(
+        model.scores(rows), [[2.263075, -0.54805], [-2.072761, -0.177659], [0.646925, 0.607568]], atol=1e-6
+    )

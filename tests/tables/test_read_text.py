@@ -167,8 +167,8 @@ def test_options_settle_what_is_ambiguous(read_text):
 def test_columns_that_are_not_quantities_are_listed_with_reasons(read_text):
     header = "n,CustomerID,account,zip,when,name,void,rooms,Number of pets,ticket"
     rows = [
-        f"{i + 1},{i * 37 % 101},0{i + 100},{94000 + i % 3},2024-01-{i + 1:02},p{i},,{i % 4},{i * 7 % 31},{'A/' * (i % 3 == 0)}{i * i}"
-        f"{i + 1},{i * 37 % 101},0{i + 100},{94000 + i % 3},2024-01-{i + 1:02},p{i},,{i % 4},{i * 7 % 31},{'A/' * (i % 3 == 0)}{i * i}"
+        f"{i + 1},{i * 37 % 101},0{i * i + 100},{94000 + i % 3},2024-01-{i + 1:02},p{i},,"
+        f"{i % 4},{i * 7 % 31},{'A/' * (i % 3 == 0)}{i * i}"
         for i in range(24)
     ]
     table = read_text("\n".join([header, *rows]))

@@ -12,7 +12,7 @@ from typing import Any
 from fewer.errors import InputError
 
 SEPARATORS = "\t;|, "  # on a tie the earlier wins: a comma or a space is more often part of a value
-_ROUGH_NUMBER = re.compile(r"\s*[-+(]?\W?\d[\d.,']*(?:[eE][-+]?\d+)?\W?\s*")
+_ROUGH_NUMBER = re.compile(r"\s*[-+(]?\W?\d[\d.,']*(?:[eE][-+]?\d+)?(?:\s?\W|\s[^\W\d]{1,3})?\s*")
 Record = tuple[int, list[str]]
 
 
@@ -55,18 +55,20 @@ def find_separator(text: str) -> str:
     """The separator that gives rows of one length and, among those that do, the most numbers."""
     scores = {}
     for separator in SEPARATORS:
-        if separator in text or (separator == " " and "\t" in text):
-            rows = [row for _, row in islice(records(text, separator, strict=False), 200)]
-            later = rows[len(rows) // 2 :] or [[""]]
-            width, regular = Counter(map(len, later)).most_common(1)[0]
-            cells = [cell for row in later for cell in row[:50] if cell]
-            numbers = sum(bool(_ROUGH_NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
-            # A title may be short, but a header must be cut as the rows are.
-            headed = any(width - 1 <= len(row) <= width + 1 and len(row) > 1 for row in rows[:1])
-            if width > 1 and (numbers or separator != " "):
-                scores[separator] = (
-                    numbers * regular / len(later) + (0.01 * headed) + 0.2 * (separator != " ")
-                )
+        if separator not in text:
+            continue
+        rows = [row for _, row in islice(records(text, separator, strict=False), 200)]
+        later = rows[len(rows) // 2 :] or [[""]]
+        width, count = Counter(map(len, later)).most_common(1)[0]
+        cells = [cell for row in later for cell in row[:50] if cell]
+        numbers = sum(bool(_ROUGH_NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
+        if width < 2 or (separator == " " and not numbers):
+            continue
+        regular = count / len(later)
+        if separator == "\t" and regular > 0.6 and numbers:
+            return separator  # values seldom hold a tab
+        cuts_first_line = abs(len(rows[0]) - width) <= 1 < len(rows[0])
+        scores[separator] = numbers * regular + 0.01 * cuts_first_line + 0.2 * (separator != " ")
     return max(scores, key=scores.__getitem__, default=",")
 
 

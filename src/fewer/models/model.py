@@ -75,9 +75,9 @@ class Model:
             return self.palette.apply(X).to_array()
         if not (kmeans := self.kmeans):
             return self.scores(X)
-        from fewer.kmeans.predict import distances_to
+        from fewer.kmeans.predict import distances
 
-        return self._over(X, lambda rows: distances_to(kmeans.centers, as_rows(rows), kmeans.metric))
+        return self._over(X, lambda rows: distances(kmeans.centers, as_rows(rows), kmeans.metric))
 
     def scores(self, X: Any) -> Array:
         """The rows after preparation and PCA: the space in which the centres lie."""
