@@ -43,6 +43,8 @@ def write(path: Path, page: Page, source: str, summary: Callable[[], object] | N
         page.notes = [item for item in sections[0].items if isinstance(item, str)] + page.notes
         page.sections = sections[1:] or page.sections
     render.write(path, "report.html", page=page)
+    if context.obj is not None:  # `fewer demo` gathers the pages for its index
+        context.obj.append(page)
 
 
 def write_colors(path: Path, outcome: image_batch.Outcome) -> None:

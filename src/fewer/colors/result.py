@@ -9,6 +9,7 @@ from PIL import Image
 
 from fewer.arrays import Array
 from fewer.colors.saved import Palette
+from fewer.display import Displayed
 from fewer.io.atomic import replacing
 from fewer.io.image_writer import encode, indexed_image
 from fewer.io.palettes import hex_codes
@@ -18,7 +19,7 @@ SPACES = ("balanced", "rgb", "oklab")
 
 
 @dataclass(frozen=True, eq=False)
-class Quantized:
+class Quantized(Displayed):
     """What `fewer.quantize` made of an image."""
 
     palette: Array

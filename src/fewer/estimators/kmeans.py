@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from fewer.display import DisplayedOnceFitted
 from fewer.errors import InputError
 from fewer.estimators.validate import seed_from, validated_rows
 from fewer.kmeans import predict
@@ -23,7 +24,9 @@ from fewer.rows.memory import MemoryRows
 RANDOM_STARTS = 10  # what n_init="auto" means for init="random", as in scikit-learn
 
 
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KMeans(
+    DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
     """K-means clustering that leaves local minima by itself.
 
     Parameters

@@ -8,6 +8,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from fewer.arrays import Array
+from fewer.display import DisplayedOnceFitted
 from fewer.estimators.validate import seed_from, validated_rows
 from fewer.pca import explain, fit, probability, project
 from fewer.pca.result import ComponentChoice, PCAResult
@@ -15,7 +16,7 @@ from fewer.pca.solvers import require_scatter_memory
 from fewer.rows.base import Rows
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Principal component analysis, exact on every shape of data.
 
     Parameters

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fewer.arrays import Array
+from fewer.display import Displayed
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class History:
 
 
 @dataclass(frozen=True)
-class KChoice:
+class KChoice(Displayed):
     """A sweep over k. Each array has one entry for each of `ks`, and NaN where it is undefined."""
 
     ks: Array
@@ -32,7 +33,7 @@ class KChoice:
 
 
 @dataclass(frozen=True)
-class KMeansResult:
+class KMeansResult(Displayed):
     """Centres, and how the rows fall among them."""
 
     centers: Array

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.display import Displayed
 from fewer.rows.base import degrees_of_freedom
 
 
 @dataclass(frozen=True)
-class ComponentChoice:
+class ComponentChoice(Displayed):
     """How many components each rule would keep."""
 
     by_rule: dict[str, int]
@@ -24,7 +25,7 @@ class ComponentChoice:
 
 
 @dataclass(frozen=True)
-class PCAResult:
+class PCAResult(Displayed):
     """Principal components. Variances are in the analysed units: standardised ones if `scale` is set."""
 
     mean: Array

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
 from fewer.arrays import Array
 from fewer.colors.result import Quantized
 from fewer.plot.data import result_of
-from fewer.plot.style import FAINT, INK, MUTED, PALE, SMALL, WIDTH, canvas, canvas_3d, finish, panels
+from fewer.plot.style import FAINT, INK, MUTED, PALE, SMALL, WIDTH, canvas, canvas_3d, finish, panels, percent
 
 MOST_NAMED = 16
 CLOUD_PIXELS = 3000
@@ -58,14 +57,14 @@ def palette(quantized: Any, *, ax: Axes | None = None) -> Axes:
         ax.bar(places + 1, shares, 1, color=colors, linewidth=0)
         ax.stairs(shares, np.arange(len(order) + 1) + 0.5, color=PALE, linewidth=0.6)
         ax.set_xlim(0.5, len(order) + 0.5)
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        percent(ax.yaxis)
         ax.grid(axis="y", color=FAINT)
         return finish(ax, "The palette", "Colours, commonest first", "Share of the pixels")
     bars = ax.barh(places, shares, 0.82, color=colors, edgecolor=PALE, linewidth=0.6)
     ax.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3, color=MUTED, fontsize=SMALL)
     ax.set_yticks(places, [result.hex[color] for color in order], color=INK)
     ax.set(xlim=(0, 1.18 * shares[0]), ylim=(len(order) - 0.4, -0.6))
-    ax.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    percent(ax.xaxis)
     return finish(ax, "The palette", "Share of the pixels")
 
 
@@ -88,7 +87,7 @@ def color_cloud(quantized: Any, *, ax: Axes | None = None) -> Axes:
     solid.scatter(*colors.T, c=colors / 255, s=size, lw=size / 40, edgecolors="white", depthshade=False)
     solid.scatter(*colors.T, c="none", s=size * 1.5, lw=0.4 + size / 200, edgecolors=INK, depthshade=False)
     ticks = [0, 128, 255]
-    solid.set(xlim=(0, 255), ylim=(0, 255), zlim=(0, 255), xticks=ticks, yticks=ticks, zticks=ticks)
+    solid.set(xlim=(0, 255), ylim=(0, 255), zlim=(0, 255), xticks=ticks, yticks=ticks[1:], zticks=ticks[1:])
     solid.set_zlabel("Blue", color=MUTED)
     note = f"{len(places):,} of {count:,} pixels" * (len(places) < count)
     return finish(solid, "Pixels and palette", "Red", "Green", note)

@@ -123,20 +123,20 @@ def tags(ax: Axes, xy: Array, names: Sequence[str], colors: Sequence[str]) -> No
         ax.text(x, y, name, ha="center", va="center_baseline", color=INK, size=size, bbox=ring, zorder=5)
 
 
-def draw_rows(ax: Axes, xy: Array, data: Data, color: str = BLUE) -> str:
+def draw_rows(ax: Axes, xy: Array, data: Data, most_named: int = MOST_NAMED) -> str:
     """Draw the rows, coloured by their label and named if they are few. Returns a note on sampling."""
     rows = thinned(xy)
-    xy, colors = xy[rows], color
+    xy, colors = xy[rows], [BLUE]
     for label, values in list(data.known.items())[:1]:
         painted = coloring(values[rows])
-        colors = painted.colors  # type: ignore[assignment]
+        colors = painted.colors
         if painted.is_scale or len(painted.legend) <= len(COLORS) + 1:
             legend(ax, [(key(shade), name) for shade, name in painted.legend], short(label))
         if not painted.is_scale and len(painted.legend) > 6:
             _tag_groups(ax, xy, painted)
     dots(ax, xy, colors, rows)
     if data.has_names and len(rows) <= MOST_NAMED:
-        far_first = np.argsort(-np.hypot(*(xy / (xy.std(axis=0) + 1e-300)).T))
+        far_first = np.argsort(-np.hypot(*(xy / (xy.std(axis=0) + 1e-300)).T))[:most_named]
         ax.margins(0.1)
         name_points(ax, xy[far_first], [data.name_of(row) for row in rows[far_first]])
     return sample_note(len(rows), data)

@@ -32,7 +32,9 @@ def heatmap(
     down, across = [short(name, 22) for name in down], [short(name, 16) for name in across]
     room = (LETTERS_ACROSS - max(map(len, down))) / len(across)
     slanted = max(map(len, across)) + 0.5 > room
-    height = max(min(len(down), MOST_NAMED) * (0.25 if len(down) <= 24 else 0.16), 1.3) + 0.9
+    height = 0.7 + max(
+        min(len(down), MOST_NAMED) * (0.24 if len(down) <= 24 else 0.16), min(0.5 * len(down), 3), 1.4
+    )
     ax = canvas(ax, height + 0.06 * max(map(len, across)) * slanted)
     colors = DIVERGING if limits[0] < 0 else RISING
     image = ax.imshow(values, colors, vmin=limits[0], vmax=limits[1], aspect="auto", interpolation="none")

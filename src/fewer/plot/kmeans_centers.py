@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from fewer.analysis.profiles import Profiles
 from fewer.arrays import Array
@@ -13,7 +13,7 @@ from fewer.errors import InputError
 from fewer.kmeans.result import KChoice, KMeansResult
 from fewer.plot.data import Data, column_names, data_of, result_of
 from fewer.plot.heatmap import heatmap, strongest
-from fewer.plot.style import AMBER, BLUE, FAINT, RED, canvas, finish, key, legend, panels, short
+from fewer.plot.style import AMBER, BLUE, FAINT, RED, canvas, finish, key, legend, panels, percent, short
 
 MOST_CLUSTERS = 12
 MOST_COLUMNS = 16
@@ -128,7 +128,7 @@ def draw_shares(ax: Axes | None, names: Sequence[str], series: dict[str, Array],
         ax.barh(places - 0.4 + position * thickness, shares[shown], thickness, align="edge", color=color)
     ax.set_yticks(places, [short(names[at]) for at in shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    percent(ax.xaxis)
     ax.grid(axis="x", color=FAINT)
     if len(series) > 1:
         legend(ax, [(key(color, "s"), name) for color, name in zip([BLUE, AMBER], series, strict=True)])

@@ -12,7 +12,8 @@ from fewer.arrays import Array
 from fewer.plot.style import MUTED, SMALL, short
 
 TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
-REACHES = np.array([0, 10, 21, 34, 49])  # how many points a name may stray from what it names
+CLEARANCE = 3.5
+REACHES = np.array([0, 10, 21, 34, 49, 66, 85])  # how many points a name may stray from what it names
 
 
 class _Placer(Artist):
@@ -22,13 +23,17 @@ class _Placer(Artist):
         super().__init__()
         self.reaches = clearance + REACHES
         self.names: list[tuple[Annotation, bool]] = []
+        self.obstacles = np.empty((0, 2))
         self.set(zorder=-10, in_layout=False)
 
     def draw(self, renderer: Any) -> None:
         ax: Any = self.axes
+        if not self.names:
+            return
         point, frame = renderer.points_to_pixels(1.0), ax.bbox.extents
         anchors = ax.transData.transform([name.xy for name, _ in self.names])
-        taken = np.hstack([anchors - 2 * point, anchors + 2 * point])
+        spots = np.vstack([anchors, ax.transData.transform(self.obstacles)])
+        taken = np.hstack([spots - 1.5 * point, spots + 1.5 * point])
         for (name, needed), anchor in zip(self.names, anchors, strict=True):
             name.set_visible(True)
             half = Text.get_window_extent(name, renderer).size / 2 + 0.5 * point
@@ -54,20 +59,30 @@ def _offsets(heading: float, half: Array, reaches: Array) -> Array:
     return (clear + reaches[:, None, None] * directions).reshape(-1, 2)
 
 
+def _placer(ax: Axes, clearance: float = CLEARANCE) -> _Placer:
+    placer = next((artist for artist in ax.artists if isinstance(artist, _Placer)), None)
+    if placer is None:
+        ax.add_artist(placer := _Placer(clearance))
+    return placer
+
+
+def keep_clear(ax: Axes, xy: Array) -> None:
+    """Let no name cover these points."""
+    _placer(ax).obstacles = xy
+
+
 def name_points(
     ax: Axes,
     xy: Array,
     names: Sequence[str],
     color: str = MUTED,
     needed: bool = False,
-    clearance: float = 3.5,
+    clearance: float = CLEARANCE,
 ) -> None:
     """Name the points, earlier ones first. A name with no room is left out; `needed` ones look farther."""
     if not len(names):
         return
-    placer = next((artist for artist in ax.artists if isinstance(artist, _Placer)), None)
-    if placer is None:
-        ax.add_artist(placer := _Placer(clearance))
+    placer = _placer(ax, clearance)
     for (x, y), name in zip(xy, names, strict=True):
         text = ax.annotate(
             short(name, 22),

@@ -15,7 +15,7 @@ from fewer.pca.result import PCAResult
 from fewer.plot.data import Data, column_names, data_of, result_of
 from fewer.plot.dots import as_texts, draw_rows
 from fewer.plot.heatmap import heatmap, strongest
-from fewer.plot.naming import name_points
+from fewer.plot.naming import keep_clear, name_points
 from fewer.plot.pca_rows import axis_names, chosen, scores_of
 from fewer.plot.style import BLUE, INK, PALE, arrow, canvas, finish, short, zero_lines
 
@@ -30,6 +30,7 @@ def _arrows(ax: Axes, tips: Array, names: Sequence[str], color: str) -> str:
     for tip in tips[longest]:
         arrow(ax, (0, 0), tip, color)
     name_points(ax, tips[longest], [names[column] for column in longest], INK, needed=True)
+    keep_clear(ax, (np.linspace(0.05, 0.9, 18)[:, None, None] * tips[longest]).reshape(-1, 2))
     zero_lines(ax)
     return _strongest_note(len(longest), len(tips))
 
@@ -59,7 +60,7 @@ def biplot(
     xy, ax = scores_of(plane, data), canvas(ax, 4.6)
     reach = 2.2 * np.sqrt(plane.variances.mean()) / (np.abs(plane.loadings).max() or 1.0)
     note = _arrows(ax, plane.loadings * reach, data.columns, INK)
-    note = draw_rows(ax, xy, data) or note
+    note = draw_rows(ax, xy, data, MOST_ARROWS) or note
     ax.margins(0.14)
     ax.set_aspect("equal", adjustable="datalim")
     return finish(ax, "Rows and columns", *axis_names(result, components), note)

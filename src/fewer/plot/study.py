@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from fewer.plot import style
 from fewer.plot.data import result_of
@@ -23,6 +22,7 @@ from fewer.plot.style import (
     finish,
     key,
     legend,
+    percent,
 )
 from fewer.study.result import Study, Trial
 
@@ -82,7 +82,7 @@ def accuracy(study: Any, *, ax: Axes | None = None) -> Axes:
                 ax.plot(x, y, **RING)  # type: ignore[arg-type]
     ax.set_xticks(range(len(places)), [*map(str, counts), "raw"])
     ax.set_xlim(-0.5, len(places) - 0.5)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    percent(ax.yaxis)
     legend(ax, [*_keys(result), (key(MUTED, "", "--"), "raw columns")])
     return finish(ax, "Accuracy against components", "Components", "Test accuracy")
 
@@ -110,7 +110,7 @@ def overfitting(study: Any, *, ax: Axes | None = None) -> Axes:
     ax.get_yticklabels()[trials.index(result.choice)].set_fontweight("bold")
     ax.set_ylim(places[-1] + 0.7, -0.7)
     ax.locator_params(axis="x", nbins=4)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    percent(ax.xaxis)
     ax.grid(axis="x", color=FAINT)
     legend(ax, [(key(BLUE), "test"), (key(AMBER, "s"), "training")])
     return finish(ax, "Training against test", "Accuracy", "Classifier, components")
@@ -140,7 +140,7 @@ def cost(study: Any, *, ax: Axes | None = None) -> Axes:
     style.log_axis(ax)
     ax.margins(y=0.1)
     name_points(ax, xy, [str(trial.n_components or "raw") for trial in trials], clearance=6)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    percent(ax.yaxis)
     ax.grid(color=FAINT)
     legend(ax, _keys(result))
     return finish(ax, "Accuracy against time", "Seconds to fit and predict", "Test accuracy")

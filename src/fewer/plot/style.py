@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
@@ -50,7 +51,7 @@ def _dress(ax: Axes) -> Axes:
         ax.spines[["top", "right"]].set_visible(False)
         ax.spines[["left", "bottom"]].set_color(PALE)
     ax.tick_params(color=PALE, labelcolor=MUTED, labelsize=SMALL, length=3)
-    ax.locator_params(nbins=6)
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
     ax.ticklabel_format(useOffset=False, scilimits=(-4, 7))
     ax.set_axisbelow(True)
     return ax
@@ -67,7 +68,7 @@ def canvas_3d(ax: Axes | None) -> Any:
     for axis in (solid.xaxis, solid.yaxis, solid.zaxis):
         axis.set_pane_color("#f7f8fa")
         axis.line.set_color(PALE)
-        axis.set_major_locator(MaxNLocator(4))
+        axis.set_major_locator(MaxNLocator(4, prune="both"))
         axis.set_tick_params(pad=0)
     solid.grid(False)
     return solid
@@ -161,6 +162,10 @@ def log_axis(ax: Axes) -> None:
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 2000 * low else (1,), numticks=12))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+
+
+def percent(axis: Axis) -> None:
+    axis.set_major_formatter(lambda share, _: f"{100 * share:z.6g}%")
 
 
 def zero_lines(ax: Axes) -> None:

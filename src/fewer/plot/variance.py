@@ -5,13 +5,24 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from fewer.arrays import Array
 from fewer.pca import rules
 from fewer.pca.result import PCAResult
 from fewer.plot.data import result_of
-from fewer.plot.style import BLUE, COLORS, FAINT, MARKERS, PALE, canvas, count_axis, finish, key, legend
+from fewer.plot.style import (
+    BLUE,
+    COLORS,
+    FAINT,
+    MARKERS,
+    PALE,
+    canvas,
+    count_axis,
+    finish,
+    key,
+    legend,
+    percent,
+)
 
 MOST_BARS = 40
 LONGEST_RULED = 1000  # beyond this, parallel analysis takes seconds
@@ -97,7 +108,7 @@ def _draw(ax: Axes | None, heights: Array, kept: int, cuts: dict[int, str]) -> A
         entries.append((key(color, marker), f"{cuts[count]}: {count}"))
     count_axis(ax, logarithmic=len(heights) > MOST_BARS)
     ax.set_ylim(bottom=0)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, 0 if heights.max() > 0.15 else None))
+    percent(ax.yaxis)
     ax.grid(axis="y", color=FAINT)
     legend(ax, entries)
     return ax

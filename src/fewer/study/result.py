@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.display import Displayed
 
 Verdict = Literal["baseline", "better", "as good", "worse", "inconclusive"]
 
@@ -77,7 +78,7 @@ def describe_representation(n_components: int | None, scaled: bool) -> str:
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(Displayed):
     """Every trial, and the one to use."""
 
     results: tuple[Trial, ...]
