@@ -213,6 +213,16 @@ def bits(typing: Any, condition: Any) -> Any:
     return types.uint64(condition), emit
 
 
+@operation
+def lowest_bit(typing: Any, mask: Any) -> Any:
+    """The position of the lowest set bit of a uint64 that is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.uint64(types.uint64), emit
+
+
 def _emit_compare(builder: Any, vector: Vector, symbol: str, a: Any, b: Any) -> Any:
     if isinstance(vector.dtype, types.Float):
         return builder.fcmp_ordered(symbol, a, b)

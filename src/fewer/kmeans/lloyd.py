@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kmeans.neighbors import neighbors_for
 from fewer.rows.base import Rows, Totals, Tracker
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -23,20 +22,13 @@ class Clustering:
     tracker: Tracker
     centers: Array
     totals: Totals
-    neighbors: Array | None = None
-    """If set, rows look only at the centres near their own."""
     all_rows_placed: bool = False
     """Every row lies on a centre, so that empty clusters cannot be mended."""
 
     @classmethod
-    def start(cls, rows: Rows, centers: Array, spherical: bool, guess: Array | None = None) -> "Clustering":
-        """Label the rows. With a guess at their labels, many centres are searched only roughly."""
-        tracker = rows.tracker(len(centers))
-        centers = _storable(centers, rows, spherical)
-        neighbors = None if guess is None else neighbors_for(tracker, centers)
-        if guess is not None and neighbors is not None:
-            tracker.start_from(guess)
-        return cls(rows, spherical, tracker, centers, tracker.update(centers, neighbors), neighbors)
+    def start(cls, rows: Rows, centers: Array, spherical: bool) -> "Clustering":
+        tracker, centers = rows.tracker(len(centers)), _storable(centers, rows, spherical)
+        return cls(rows, spherical, tracker, centers, tracker.update(centers))
 
     @classmethod
     def from_labels(cls, rows: Rows, labels: Array, n_clusters: int, spherical: bool) -> "Clustering":
@@ -48,7 +40,7 @@ class Clustering:
 
     def move_to(self, centers: Array) -> None:
         self.centers = _storable(centers, self.rows, self.spherical)
-        self.totals = self.tracker.update(self.centers, self.neighbors)
+        self.totals = self.tracker.update(self.centers)
 
     @property
     def inertia(self) -> float:
@@ -84,10 +76,7 @@ class Clustering:
         return not (self.all_rows_placed or self.totals.weights.all())
 
     def finish(self) -> None:
-        """Make the labels exact, leave no cluster empty that need be, and put centres on duplicates."""
-        if self.neighbors is not None:
-            self.neighbors = None
-            self.move_to(self.centers)
+        """Leave no cluster empty that need not be, and put centres exactly on duplicated rows."""
         for _ in range(len(self.centers)):
             if not self.has_mendable_gaps:
                 break

@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.kernels import pool
 from fewer.kmeans.lloyd import Clustering
-from fewer.kmeans.neighbors import nearest_centers
 from fewer.rows.tracker import MemoryTracker
 
-MERGE_PARTNERS = 5
+MERGE_PARTNERS = 3
 LEAST_REACH = 0.1
 # What a cluster's first, second, ... new centre is worth, as a share of its error.
 FURTHER_SPLITS = np.arange(1, 33)[:, None] ** -1.2
@@ -38,7 +38,7 @@ def split(state: Clustering, count: int, random: np.random.Generator, daring: fl
     parents = state.centers[chosen]
     added = parents + reach[:, None] * (tracker.rows.take(positions) - parents)
     centers = np.concatenate([state.centers, added])
-    return Clustering.start(state.rows, centers, state.spherical, guess=tracker.labels)
+    return Clustering.start(state.rows, centers, state.spherical)
 
 
 def merge(state: Clustering, n_clusters: int) -> Clustering:
@@ -67,18 +67,34 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
             joined_to[b], changes[a], changes[b], left = a, changes[a] + 1, changes[b] + 1, left - 1
         elif home(a) != home(b):  # one side has grown since, so the price is asked again
             heapq.heappush(offers, offer(home(a), home(b)))
-    homes = np.array([home(cluster) for cluster in range(len(means))])
-    kept = homes == np.arange(len(means))
-    guess = (np.cumsum(kept) - 1)[homes][state.tracker.labels] if state.tracker.uses_neighbors else None
-    return Clustering.start(state.rows, means[kept], state.spherical, guess)
+    kept = [cluster for cluster, target in enumerate(joined_to) if cluster == target]
+    return Clustering.start(state.rows, means[kept], state.spherical)
+
+
+def _nearest_centers(centers: Array, count: int) -> Array:
+    """For each centre, the `count` nearest others."""
+    shifted = centers - centers.mean(axis=0)
+    half_squares = np.vecdot(shifted, shifted) / 2
+
+    def job(span: slice) -> Array:
+        scores = shifted[span] @ shifted.T
+        np.subtract(half_squares, scores, out=scores)
+        own = np.arange(len(scores))
+        found = [own + span.start]
+        for _ in range(count):  # for so few, quicker than a partition
+            scores[own, found[-1]] = np.inf
+            found.append(scores.argmin(axis=1))
+        return np.stack(found[1:], axis=1)
+
+    return np.concatenate(pool.run(job, pool.spans(len(centers), 128)))
 
 
 def _pairs(means: Array, clusters: list[int]) -> set[tuple[int, int]]:
     """The pairs among `clusters` that are near enough to be worth pricing."""
     if len(clusters) <= MERGE_PARTNERS + 3:
         return set(combinations(clusters, 2))
-    near = np.array(clusters)[nearest_centers(means[clusters], MERGE_PARTNERS + 1)].tolist()
-    return {(min(a, b), max(a, b)) for a, row in zip(clusters, near, strict=True) for b in row if a != b}
+    near = np.array(clusters)[_nearest_centers(means[clusters], MERGE_PARTNERS)].tolist()
+    return {(min(a, b), max(a, b)) for a, row in zip(clusters, near, strict=True) for b in row}
 
 
 def is_well_separated(state: Clustering) -> bool:
@@ -86,7 +102,6 @@ def is_well_separated(state: Clustering) -> bool:
     centers, weights, errors = state.centers, state.totals.weights, state.tracker.errors()
     if len(centers) == 1 or not weights.all():
         return len(centers) == 1
-    near = nearest_centers(centers, min(len(centers), 3))
-    gaps = centers[near] - centers[:, None]
-    costs = np.vecdot(gaps, gaps) / (1 / weights[near] + 1 / weights[:, None])
-    return bool(costs[near != np.arange(len(near))[:, None]].min() > errors.max())
+    near = _nearest_centers(centers, 1)[:, 0]
+    gaps = centers[near] - centers
+    return bool((np.vecdot(gaps, gaps) / (1 / weights[near] + 1 / weights)).min() > errors.max())

@@ -19,6 +19,8 @@ class Effort:
     """For each cluster, in the sample that is seeded."""
     search_rows: int
     """For each cluster, in the sample that is searched."""
+    search_share: float
+    """The most of the rows that the searched sample takes, if that leaves enough for each cluster."""
     breaths: int
     """The most rounds of adding and removing centres."""
     patience: int
@@ -32,13 +34,9 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(seed_rows=12, search_rows=0, breaths=0, patience=0, steps=4, tolerance=2e-3, finish=10),
-    "normal": Effort(
-        seed_rows=16, search_rows=200, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4
-    ),
-    "best": Effort(
-        seed_rows=50, search_rows=2000, breaths=60, patience=8, steps=30, tolerance=5e-5, finish=0.01
-    ),
+    "fast": Effort(8, 400, 1, breaths=0, patience=0, steps=5, tolerance=1e-3, finish=10),
+    "normal": Effort(16, 200, 1 / 6, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4),
+    "best": Effort(50, 2000, 1, breaths=60, patience=8, steps=30, tolerance=5e-5, finish=0.01),
 }
 
 

@@ -1,7 +1,7 @@
-"""A small dense stand-in for wide sparse rows, on which the search is both quicker and better.
+"""A narrow dense stand-in for wide rows, on which the search is quicker.
 
-Sparse rows share few columns, so distances between them say little until many are averaged.
-Their leading directions do that averaging.
+For sparse rows it is also better. They share few columns, so distances between them say little
+until many are averaged, and their leading directions do that averaging.
 """
 
 import numpy as np
@@ -11,24 +11,33 @@ from fewer.rows.choose import as_rows, for_clusters
 from fewer.rows.memory import MemoryRows
 
 POWER_STEPS = 2
-MOST_DIRECTIONS = 256
+ROWS_A_DIRECTION = 32  # enough dense rows to find the directions
+LEAST_DENSE_CLUSTERS = 128  # with fewer, a pass costs little more than making the sketch
 
 
-def _directions(n_clusters: int) -> int:
-    return min(16 * (2 + n_clusters // 16), MOST_DIRECTIONS)
-
-
-def wants_sketch(rows: Rows, n_clusters: int) -> bool:
+def directions(rows: Rows, n_clusters: int) -> int:
+    """How many columns a sketch of these rows should have, or 0 if it would not pay."""
     n_rows, n_columns = rows.shape
-    return 8 * rows.stored < n_rows * n_columns and min(rows.shape) > 4 * _directions(n_clusters)
+    if _is_sparse(rows):
+        count = min(16 * (2 + n_clusters // 16), 256)
+        return count if min(n_rows, n_columns) > 4 * count else 0
+    count = max(48, 16 * (n_columns // 112))
+    return count if n_clusters >= LEAST_DENSE_CLUSTERS and min(n_rows, n_columns) >= 4 * count else 0
+
+
+def _is_sparse(rows: Rows) -> bool:
+    return 8 * rows.stored < rows.shape[0] * rows.shape[1]
 
 
 def sketch(rows: MemoryRows, n_clusters: int, random: np.random.Generator) -> Rows:
     """The rows' coordinates along, roughly, their leading principal directions."""
-    moments = rows.moments()
-    basis = random.random((rows.shape[1], _directions(n_clusters)), np.float32) - np.float32(0.5)
+    count = directions(rows, n_clusters)
+    few = rows if _is_sparse(rows) else rows.sample(ROWS_A_DIRECTION * count, int(random.integers(2**31)))
+    moments, basis = few.moments(), random.random((rows.shape[1], count), np.float32) - np.float32(0.5)
     for _ in range(POWER_STEPS):
-        basis = rows.scatter_times(moments, basis)
+        basis = few.scatter_times(moments, basis)
         lengths, turns = np.linalg.eigh(basis.T @ basis)
         basis = basis @ (turns / np.sqrt(np.maximum(lengths, 1e-14 * lengths[-1] or 1.0)))
-    return for_clusters(as_rows(rows.affine(basis, before=moments.mean), rows.weights), n_clusters)
+    return for_clusters(
+        as_rows(rows.project(basis, moments.mean, moments.variances), rows.weights), n_clusters
+    )

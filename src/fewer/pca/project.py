@@ -9,7 +9,6 @@ from fewer.errors import InputError
 from fewer.pca.result import PCAResult
 from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows
-from fewer.rows.memory import far_from_origin
 
 
 def transform(result: PCAResult, rows: Rows) -> Any:
@@ -21,9 +20,7 @@ def transform(result: PCAResult, rows: Rows) -> Any:
         variances = variances * result.scale**2
     if result.whiten:  # null components score 0, where dividing by their spread would blow up noise
         matrix /= np.sqrt(np.where(result.variances > 0, result.variances, np.inf))
-    if far_from_origin(result.mean, variances):
-        return rows.affine(matrix, before=result.mean)
-    return rows.affine(matrix, after=-result.mean @ matrix)
+    return rows.project(matrix, result.mean, variances)
 
 
 def inverse_transform(result: PCAResult, scores: Any) -> Any:

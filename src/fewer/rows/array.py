@@ -104,7 +104,7 @@ class ArrayTracker(MemoryTracker):
     def _prepared(self, span: slice) -> tuple[Any, Any, Any, Any]:
         return self.rows.prepared if len(self._blocks) == 1 else self.rows.prepare(span)
 
-    def update(self, centers: Array, neighbors: Array | None = None) -> Totals:
+    def update(self, centers: Array) -> Totals:
         device, xp = self.rows.device, self.rows.device.xp
         self.centers, self._distances = centers, None
         shifted = device.put(centers - self.rows.typical, np.float64)

@@ -53,6 +53,11 @@ def degrees_of_freedom(count: int, weight: float) -> float:
     return (weight - min(1.0, weight / count)) or weight
 
 
+def far_from_origin(mean: Array, variances: Array) -> bool:
+    """Whether centring after a product, which saves a copy, would cost more than a digit."""
+    return bool(np.any(mean**2 > 100 * variances))
+
+
 def _products(vector: Array, dimensions: int) -> Array:
     return vector * vector if dimensions == 1 else vector[:, None] * vector
 
@@ -80,16 +85,9 @@ class Tracker(ABC):
     labels: Any = None
     """The labels from the last update, for the kinds of rows that keep them."""
 
-    uses_neighbors = False
-    """Whether `update` is quicker when given neighbours."""
-
     @abstractmethod
-    def update(self, centers: Array, neighbors: Array | None = None) -> Totals:
-        """Give each row to the nearest of these float64 centres, the lowest on a tie.
-
-        `neighbors` lists the centres near each centre. It allows a row that has a label to try
-        only those near its own, which is quick but no longer exact.
-        """
+    def update(self, centers: Array) -> Totals:
+        """Give each row to the nearest of these float64 centres, the lowest on a tie."""
 
     def start_from(self, labels: Array) -> Totals:
         """Take these labels as they are. Only the trackers that keep moving sums can."""
@@ -142,6 +140,12 @@ class Rows(ABC):
     @abstractmethod
     def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Any:
         """`(rows - before) @ matrix + after`, as the kind of array that the rows came in."""
+
+    def project(self, matrix: Array, mean: Array, variances: Array) -> Any:
+        """`(rows - mean) @ matrix`, centred afterwards where the columns' variances allow it."""
+        if far_from_origin(mean, variances):
+            return self.affine(matrix, before=mean)
+        return self.affine(matrix, after=-mean @ matrix)
 
     @abstractmethod
     def tracker(self, n_clusters: int) -> Tracker:

@@ -1,11 +1,13 @@
 """Runs the K-means kernels over a dense array."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
+from fewer.kernels.rows import coarse
 from fewer.kernels.rows import relabel as kernels
 from fewer.kernels.simd import LANES, read_only
 from fewer.rows.base import Totals
@@ -15,10 +17,11 @@ from fewer.rows.tracker import MovingSumsTracker
 # Work is reckoned in rough CPU cycles, and never from the clock, so that blocks repeat.
 LEAST_BLOCK_CYCLES = 400_000  # less is not worth waking a thread for
 MOST_BLOCK_CYCLES = 200_000_000  # more would delay Ctrl-C
-OWN_SUMS_CLUSTERS = 512  # above this, moving rows is slight beside labelling them, and is done afterwards
+OWN_SUMS_BYTES = 2**17  # larger sums are not copied for each block, but moved in a pass of their own
+SHARP_COLUMNS = 32  # with fewer, float32 leaves too few rows unsure to matter
 KEPT_DISTANCES = 2**18  # for up to this many rows, they cost nothing to keep in case they are wanted
 NO_DISTANCES = np.empty(0)
-NO_WEIGHTS, NO_SUMS, NO_NEIGHBORS = read_only(np.empty(0)), np.empty((0, 0)), np.empty((0, 0), np.uint32)
+NO_WEIGHTS, NO_SUMS = read_only(np.empty(0)), np.empty((0, 0))
 
 
 def _blocks(n_rows: int, expected_cycles: float, worst_cycles: float) -> list[slice]:
@@ -30,8 +33,6 @@ def _blocks(n_rows: int, expected_cycles: float, worst_cycles: float) -> list[sl
 
 
 class DenseTracker(MovingSumsTracker):
-    uses_neighbors = True
-
     def __init__(self, rows: MemoryRows, values: Array, n_clusters: int) -> None:
         super().__init__(rows, n_clusters)
         self._values, self._labels = read_only(values), self.labels.view(np.uint32)
@@ -44,40 +45,36 @@ class DenseTracker(MovingSumsTracker):
         # A power of two that brings the rows near 1, so that float32 holds their squares.
         spread = float((rows.probe[-2] - rows.probe[1]).max())
         self._scale = 2.0 ** -min(max(math.frexp(spread)[1], -120), 120)
-        exact = np.float64 if values.dtype == np.float64 else np.float32
-        self._frame = rows.typical.astype(exact), np.array([self._scale], exact)
+        self._exact = np.float64 if values.dtype == np.float64 else np.float32
 
-    def update(self, centers: Array, neighbors: Array | None = None) -> Totals:
-        return self._totals(self.relabel(centers, neighbors))
+    def update(self, centers: Array) -> Totals:
+        return self._totals(self.relabel(centers))
 
-    def relabel(self, centers: Array, neighbors: Array | None = None, *, keep_sums: bool = True) -> int:
+    def relabel(self, centers: Array, *, keep_sums: bool = True) -> int:
         (n_rows, n_columns), n_clusters = self._values.shape, len(centers)
-        screened, drift = self._screened(centers), self._drift(centers)
-        self.centers, self._measured, self._distances = centers, None, NO_DISTANCES
-        self._bounded = centers if neighbors is None else None
-        own_sums = keep_sums and n_clusters <= OWN_SUMS_CLUSTERS
+        frame = self._origin(centers).astype(self._exact), np.array([self._scale], self._exact)
+        screened, drift = self._screened(centers, frame[0]), self._drift(centers)
+        rounded = coarse.rounded(*screened[1:]) if coarse.pays(n_rows, n_columns, n_clusters) else None
+        self.centers = self._bounded = centers
+        self._measured, self._distances = None, NO_DISTANCES
+        own_sums = keep_sums and self._sums.nbytes <= OWN_SUMS_BYTES
         before = self._labels.copy() if keep_sums and not own_sums else None
-        order = None if neighbors is None else self.by_cluster().astype(np.uint32)
 
         def job(span: slice) -> Array:
-            if order is None:
-                due = np.empty(span.stop - span.start, np.uint32)
-                due = due[: kernels.due_rows(self._labels, self._slack, drift, span.start, span.stop, due)]
-            else:
-                due = order[span]
-            partial = np.zeros(2 + own_sums * self._sums.size)
-            sums = partial[2:].reshape(self._sums.shape) if own_sums else NO_SUMS
+            due = np.empty(span.stop - span.start, np.uint32)
+            due = due[: kernels.due_rows(self._labels, self._slack, drift, span.start, span.stop, due)]
+            tally = np.zeros(2 + own_sums * self._sums.size)
+            sums = tally[2:].reshape(self._sums.shape) if own_sums else NO_SUMS
             moved = kernels.relabel(
-                *(self._values, self._weights, due, self._frame, screened),
-                *(NO_NEIGHBORS if neighbors is None else neighbors, self._labels, self._slack, sums),
-                kernels.scratch_for(n_columns, n_clusters),
+                *(self._values, self._weights, due, frame, screened),
+                rounded and (rounded, coarse.scratch_for(n_columns, n_clusters)),
+                *(self._labels, self._slack, sums, kernels.scratch_for(n_columns, n_clusters)),
             )
-            partial[:2] = len(due), moved if moved >= 0 else np.nan
-            return partial
+            tally[:2] = len(due), moved if moved >= 0 else np.nan
+            return tally
 
-        tried = n_clusters if neighbors is None else min(n_clusters, 2 * neighbors.shape[1])
-        row_cycles = 20 + n_columns + tried * (n_columns + 5) / 32
-        expected = 3 * n_rows + (self._due if order is None else n_rows) * row_cycles
+        row_cycles = 20 + n_columns + n_clusters * (n_columns + 5) / 32
+        expected = 3 * n_rows + self._due * row_cycles
         total = pool.fold(
             job, _blocks(n_rows, expected, n_rows * row_cycles), 8 + own_sums * self._sums.nbytes
         )
@@ -90,15 +87,22 @@ class DenseTracker(MovingSumsTracker):
         self._due = int(total[0])
         return int(total[1])
 
-    def _screened(self, centers: Array) -> tuple[Array, Array, Array]:
+    def _origin(self, centers: Array) -> Array:
+        """The point to measure from. The screens are sharpest about the centres' mean, outliers aside."""
+        typical, probe = self.rows.typical, self.rows.probe
+        if centers.shape[1] < SHARP_COLUMNS:
+            return typical
+        mean, spread = centers.mean(axis=0), probe[-2] - probe[1]
+        return mean if np.sum((mean - typical) ** 2) < spread @ spread else typical
+
+    def _screened(self, centers: Array, origin: Array) -> tuple[Array, Array, Array]:
         """The centres as the kernel takes them, with a last one that is never the nearest."""
         negated = np.zeros((len(centers) + 1, centers.shape[1]), np.float32)
         half_squares = np.full(len(negated), np.inf, np.float32)
         with np.errstate(over="ignore"):  # a centre beyond float32's range is settled in float64
-            moved = self.rows.typical - centers
-            moved *= self._scale
-            negated[:-1] = moved
-            half_squares[:-1] = np.vecdot(moved, moved) / 2
+            moved = origin - centers
+            np.multiply(moved, self._scale, out=negated[:-1])
+            half_squares[:-1] = np.vecdot(moved, moved) * (self._scale**2 / 2)
         return read_only(centers), negated, half_squares
 
     def _drift(self, centers: Array) -> Array:
@@ -114,9 +118,23 @@ class DenseTracker(MovingSumsTracker):
         return drift
 
     def _move(self, positions: Array, sources: Array) -> None:
-        for span in pool.spans(len(positions), 1 + MOST_BLOCK_CYCLES // self._values.shape[1]):
-            listed, previous = positions[span].astype(np.uint32), sources.view(np.uint32)
-            kernels.move_rows(self._values, self._weights, listed, previous, self._labels, self._sums)
+        """Threads share out the clusters, not the rows, so each sum is made in one order."""
+        n_clusters, n_columns = self._sums.shape
+        for span in pool.spans(len(positions), 1 + MOST_BLOCK_CYCLES // n_columns):
+            listed = positions[span].astype(np.uint32)
+            shares = min(pool.thread_count(), 1 + len(listed) * n_columns // LEAST_BLOCK_CYCLES)
+            move = partial(
+                kernels.move_rows,
+                self._values,
+                self._weights,
+                listed,
+                sources.view(np.uint32),
+                self._labels,
+                self._sums,
+            )
+            pool.run(
+                move, [(own.start, own.stop) for own in pool.spans(n_clusters, -(-n_clusters // shares))]
+            )
 
     def _measure(self, keep_distances: bool) -> tuple[Array, float]:
         (n_rows, n_columns), centers = self._values.shape, read_only(self.centers)

@@ -14,7 +14,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.kernels import pool
-from fewer.rows.base import Moments, Rows
+from fewer.rows.base import Moments, Rows, far_from_origin
 from fewer.rows.device import Device
 from fewer.rows.tracker import MemoryTracker
 
@@ -290,11 +290,6 @@ class MemoryRows(Rows):
                 f"column {column} (counting from 0). Fill in or drop such values first."
             )
         raise InputError("The data holds values so large that their squares overflow. Rescale it first.")
-
-
-def far_from_origin(mean: Array, variances: Array) -> bool:
-    """Whether centring after a product, which saves a copy, would cost more than a digit."""
-    return bool(np.any(mean**2 > 100 * variances))
 
 
 def _quietly(job: Callable[[slice], Any]) -> Callable[[slice], Any]:

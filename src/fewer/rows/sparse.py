@@ -185,7 +185,7 @@ class SparseRows(MemoryRows):
 class SparseTracker(MovingSumsTracker):
     rows: SparseRows
 
-    def update(self, centers: Array, neighbors: Array | None = None) -> Totals:
+    def update(self, centers: Array) -> Totals:
         before, self.centers = self.labels, centers
         self.labels, self._distances = self.rows.nearest(centers)
         moved = np.flatnonzero(before != self.labels)

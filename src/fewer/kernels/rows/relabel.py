@@ -10,33 +10,30 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
+from fewer.kernels.rows.coarse import coarse_screen
 from fewer.kernels.rows.panel import fill_panel
-from fewer.kernels.rows.screen import STRETCH, screen
+from fewer.kernels.rows.screen import STRETCH, screen, squared_distance
 from fewer.kernels.simd import LANES, aligned, fma, load, maximum, select, splat, sqrt, store
 
 ROUNDOFF = 2.0**-24
 
 
 @inlined
-def _squared_distance(X: Array, row: Any, centers: Array, center: Any) -> float:
-    total = 0.0
-    for column in range(X.shape[1]):
-        gap = X[row, column] - centers[center, column]
-        total += gap * gap
-    return total
+def _add(X: Array, row: Any, weight: float, cluster: Any, sums: Array) -> None:
+    n_columns = X.shape[1]
+    for column in range(n_columns):
+        sums[cluster, column] += weight * X[row, column]
+    sums[cluster, np.uintp(n_columns)] += weight
 
 
 @inlined
-def _move(X: Array, weights: Array, row: Any, source: Any, target: Any, sums: Array) -> None:
-    """The last column of `sums` holds weights. A row with no cluster yet has the source `len(sums)`."""
-    n_columns, weight = X.shape[1], weights[row] if len(weights) else 1.0
-    for column in range(n_columns):
-        sums[target, column] += weight * X[row, column]
-    sums[target, np.uintp(n_columns)] += weight
-    if source < np.uint32(len(sums)):
-        for column in range(n_columns):
-            sums[source, column] -= weight * X[row, column]
-        sums[source, np.uintp(n_columns)] -= weight
+def _move(X: Array, weights: Array, row: Any, source: Any, target: Any, sums: Array, own: Any) -> None:
+    """Move a row's part of `sums`, whose last column holds weights, for the clusters in the range `own`."""
+    weight, first, last = weights[row] if len(weights) else 1.0, np.uint32(own[0]), np.uint32(own[1])
+    if first <= target < last:
+        _add(X, row, weight, target, sums)
+    if first <= source < last:
+        _add(X, row, -weight, source, sums)
 
 
 @inlined
@@ -56,24 +53,6 @@ def _slack(panel: Array, best: Any, second: Any) -> Any:
     return select(squares < splat(np.float32(1e30), LANES), gap, zero)
 
 
-@inlined
-def _neighbouring(rows: Array, first: int, count: int, labels: Array, neighbors: Array, scratch: Any) -> int:
-    """List, once each, the neighbours of the rows' present centres, and say how many there are."""
-    candidates, seen = scratch
-    listed, previous = 0, np.uint32(len(neighbors))
-    for at in range(first, first + count):
-        label = labels[rows[at]]
-        if label != previous:
-            previous = label
-            for center in neighbors[label]:
-                candidates[listed] = center
-                listed += seen[center] != first
-                seen[center] = first
-    for at in range(listed, listed + 4):
-        candidates[at] = len(neighbors)
-    return listed
-
-
 @kernel
 def due_rows(labels: Array, slack: Array, drift: Array, first: int, last: int, due: Array) -> int:
     """Take each cluster's drift from its rows' slack, list the rows that have none left, and count them."""
@@ -89,8 +68,8 @@ def due_rows(labels: Array, slack: Array, drift: Array, first: int, last: int, d
 def scratch_for(n_columns: int, n_clusters: int) -> tuple[Array, ...]:
     """The working space for one call of `relabel`."""
     lanes = (np.empty(LANES, dtype) for dtype in (np.intp, np.int32, np.float32))
-    panel = aligned((n_columns, LANES), np.float32)
-    return panel, *lanes, np.empty(n_clusters + 4, np.uint32), np.empty(n_clusters + 1, np.intp)
+    every_center = np.minimum(np.arange(n_clusters + 4, dtype=np.uint32), n_clusters)
+    return aligned((n_columns, LANES), np.float32), *lanes, every_center
 
 
 @kernel
@@ -100,7 +79,7 @@ def relabel(
     rows: Array,
     frame: Any,
     centers: Any,
-    neighbors: Array,
+    coarse: Any,
     labels: Array,
     slack: Array,
     sums: Array,
@@ -108,50 +87,51 @@ def relabel(
 ) -> int:
     """Give the listed rows to their nearest centres. Return how many moved, or -1 at a NaN or infinity.
 
-    Empty `weights` mean 1 each, and empty `sums` are not kept. If there are `neighbors`, a row
-    tries only those of its present centre, and the rows should be listed cluster by cluster.
+    Empty `weights` mean 1 each, and empty `sums` are not kept. `coarse` is None, or what the
+    8-bit screen needs.
     """
     (shift, scale), (exact, negated, half_squares) = frame, centers
-    panel, starts, found, gaps, candidates, seen = scratch
-    n_clusters = listed = len(exact)
-    moved = 0
-    for center in range(n_clusters + 4):
-        candidates[center] = min(center, n_clusters)
-        seen[min(center, n_clusters)] = -1
+    panel, starts, found, gaps, every_center = scratch
+    moved, credit = 0, 2
     for first in range(0, len(rows), LANES):
         count = min(LANES, len(rows) - first)
         for lane in range(LANES):
             starts[lane] = np.intp(rows[np.uintp(first + min(lane, count - 1))]) * X.shape[1]
         fill_panel(X, starts, shift, scale, panel)
-        if len(neighbors):
-            listed = _neighbouring(rows, first, count, labels, neighbors, (candidates, seen))
-        best, second, nearest = screen(panel, negated, half_squares, candidates, listed)
-        store(found, 0, nearest)
+        settled, best = False, splat(np.float32(0), LANES)
+        second = best
+        if coarse is not None and credit > 0:  # it is given up on data where it keeps failing
+            settled, best, second = coarse_screen(X, starts, panel, exact, half_squares, coarse, found)
+            credit += 1 if settled else -1
+        if not settled:
+            best, second, nearest = screen(panel, negated, half_squares, every_center, len(exact))
+            store(found, 0, nearest)
         store(gaps, 0, _slack(panel, best, second))
         for lane in range(count):
             row, label = rows[np.uintp(first + lane)], np.uint32(found[lane])
-            if gaps[lane] == 0 and not len(neighbors):
+            if gaps[lane] == 0 and not settled:
                 least = np.inf
-                for center in range(n_clusters):
-                    distance = _squared_distance(X, row, exact, center)
+                for center in range(len(exact)):
+                    distance = squared_distance(X, row, exact, center)
                     if distance < least:
                         least, label = distance, np.uint32(center)
                 if least == np.inf:
                     return -1
             slack[row] = gaps[lane]
             if label != labels[row]:
-                if len(sums):
-                    _move(X, weights, row, labels[row], label, sums)
+                _move(X, weights, row, labels[row], label, sums, (0, len(sums)))
                 labels[row] = label
                 moved += 1
     return moved
 
 
 @kernel
-def move_rows(X: Array, weights: Array, rows: Array, sources: Array, labels: Array, sums: Array) -> None:
-    """Move the sums of the listed rows from their clusters in `sources` to those in `labels`."""
+def move_rows(
+    X: Array, weights: Array, rows: Array, sources: Array, labels: Array, sums: Array, own: Any
+) -> None:
+    """Move the listed rows from their clusters in `sources` to those in `labels`, as `_move` does."""
     for row in rows:
-        _move(X, weights, row, sources[row], labels[row], sums)
+        _move(X, weights, row, sources[row], labels[row], sums, own)
 
 
 @kernel
@@ -164,7 +144,7 @@ def measure(
     """
     reach = 0.0
     for row in range(len(X)):
-        distance = _squared_distance(X, row, centers, labels[row])
+        distance = squared_distance(X, row, centers, labels[row])
         weight = weights[row] if len(weights) else 1.0
         errors[labels[row]] += distance * weight
         if distance > reach and weight:

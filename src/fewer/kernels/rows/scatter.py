@@ -6,60 +6,20 @@ Both copy a stretch of rows into tiles, then add up products of tiles in registe
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from fewer.arrays import Array
 from fewer.kernels import simd
 from fewer.kernels.compile import inlined, kernel
-from fewer.kernels.simd import FEATURES, LANES, WIDTH, load, splat, store
+from fewer.kernels.rows.words import GROUP, VNNI, multiply_add
+from fewer.kernels.simd import LANES, WIDTH, load, splat, store
 
 DEPTH = 128  # of a tile: it should stay in the first-level cache
 NARROW_LANES = max(WIDTH, 8)
 
-_VNNI = "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and WIDTH == 8)
-# One 32-bit word holds a column of four rows as bytes where the CPU can multiply those, else of two.
-GROUP = 4 if _VNNI else 2
-# That instruction takes one side as signed, so that side has 128 taken from it.
-BIAS = 128 if _VNNI else 0
-_FLIP = -0x7F7F7F80 if _VNNI else 0
+# Bytes on the left of a product are signed, so 128 is taken from them by flipping their top bits.
+BIAS = 128 if VNNI else 0
+_FLIP = -0x7F7F7F80 if VNNI else 0
 BYTE_ROWS = 2**15  # the most rows whose products fit in 32 bits
-
-
-def _emit_word_products(builder: Any, left: Any, right: Any, sums: Any) -> Any:
-    """For one register: `sums` plus, in each lane, the dot product of the values packed in it."""
-    if _VNNI:
-        name = f"llvm.x86.avx512.vpdpbusd.{32 * WIDTH}"
-        octets = ir.VectorType(ir.IntType(8), 4 * WIDTH)
-        return simd.emit_call(
-            builder, name, sums.type, [sums, builder.bitcast(right, octets), builder.bitcast(left, octets)]
-        )
-    halves = ir.VectorType(ir.IntType(16), 2 * WIDTH)
-    if "avx512bw" in FEATURES or ("avx2" in FEATURES and WIDTH == 8):
-        name = "llvm.x86.avx512.pmaddw.d.512" if WIDTH == 16 else "llvm.x86.avx2.pmadd.wd"
-        arguments = [builder.bitcast(left, halves), builder.bitcast(right, halves)]
-        return builder.add(sums, simd.emit_call(builder, name, sums.type, arguments))
-    wide = ir.VectorType(simd.I32, 2 * WIDTH)
-    products = builder.mul(*(builder.sext(builder.bitcast(side, halves), wide) for side in (left, right)))
-    pairs = (simd.emit_shuffle(builder, products, products, list(range(at, 2 * WIDTH, 2))) for at in (0, 1))
-    return builder.add(sums, builder.add(*pairs))
-
-
-@simd.operation
-def _multiply_add(typing: Any, left: Any, right: Any, sums: Any) -> Any:
-    """`sums + left * right`, where integer lanes are words of packed values."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if sums.dtype == types.float64:
-            return simd.emit_call(builder, f"llvm.fmuladd.v{sums.lanes}f64", args[0].type, list(args))
-        registers = [list(range(start, start + WIDTH)) for start in range(0, sums.lanes, WIDTH)]
-        parts = [
-            _emit_word_products(builder, *(simd.emit_shuffle(builder, arg, arg, lanes) for arg in args))
-            for lanes in registers
-        ]
-        return simd.emit_join(builder, parts)
-
-    return sums(sums, sums, sums), emit
 
 
 @inlined
@@ -74,10 +34,10 @@ def _add_products(left: Array, right: Array, n_columns: int, products: Array, li
             home, lane = np.uintp(column // lanes), column % lanes
             for step in range(DEPTH):
                 x = load(right, (tile * DEPTH + step) * lanes, like)
-                s0 = _multiply_add(splat(left[home, step, np.uintp(lane)], like), x, s0)
-                s1 = _multiply_add(splat(left[home, step, np.uintp(lane + 1)], like), x, s1)
-                s2 = _multiply_add(splat(left[home, step, np.uintp(lane + 2)], like), x, s2)
-                s3 = _multiply_add(splat(left[home, step, np.uintp(lane + 3)], like), x, s3)
+                s0 = multiply_add(splat(left[home, step, np.uintp(lane)], like), x, s0)
+                s1 = multiply_add(splat(left[home, step, np.uintp(lane + 1)], like), x, s1)
+                s2 = multiply_add(splat(left[home, step, np.uintp(lane + 2)], like), x, s2)
+                s3 = multiply_add(splat(left[home, step, np.uintp(lane + 3)], like), x, s3)
             store(products, at, s0)
             store(products, at + stride, s1)
             store(products, at + 2 * stride, s2)

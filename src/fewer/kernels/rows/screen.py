@@ -63,3 +63,13 @@ def screen(panel: Array, negated: Array, half_squares: Array, candidates: Array,
         best, second, label = _rank(s2, four[2], best, second, label)
         best, second, label = _rank(s3, four[3], best, second, label)
     return best, second, label
+
+
+@inlined
+def squared_distance(X: Array, row: Any, centers: Array, center: Any) -> float:
+    """By direct differences in float64: what settles the cases that a screen cannot."""
+    total = 0.0
+    for column in range(X.shape[1]):
+        gap = X[row, column] - centers[center, column]
+        total += gap * gap
+    return total
