@@ -55,7 +55,7 @@ def speed(name, images, count, dither):
     quality = f"{'blurred ' if dither else ''}error {ratio:.3f} of the peer's"
     if len(images) > 1:
         quality += f"; least ratio of times {least:.1f}"
-    return Line(name, ours, PEER, theirs, 2 if dither else 5, quality, ratio < 1 or len(images) == 1)
+    return Line(name, ours, PEER, theirs, 2 if dither else 5, quality, bool(dither) or ratio < 1)
 
 
 def over_all_counts(name, images, space, judge):

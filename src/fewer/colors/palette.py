@@ -1,6 +1,7 @@
 """Choosing a palette: weighted K-means on the histogram of one image or many."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fewer.kernels.colors.start import join, split, split_scratch
 from fewer.kmeans.lloyd import Clustering, accelerated
 from fewer.rows.dense import DenseRows
 
-TRIAL_STEPS, LLOYD_STEPS = 2, 10
+TRIAL_STEPS, LLOYD_STEPS = 2, 7
 LEAST_GAIN = 3e-4  # of the error: a step that gains less is the last
 # With so few colours one misplaced centre matters, so two starts are tried.
 FEW_COLORS = 24
@@ -22,12 +23,13 @@ PIN_WEIGHT = 1e7  # times that of all the pixels: a centre that holds such a row
 OPAQUE_GAP = 48  # sets opaque colours apart along the alpha axis, so that few share a cluster with others
 
 
-def choose_palette(images: Iterable[Survey], n_colors: int, space: Space, keep: Array) -> Array:
+def choose_palette(images: Iterator[Survey], n_colors: int, space: Space, keep: Array) -> Array:
     """At most `n_colors` distinct words, with those in `keep` among them."""
-    histogram, pins = Histogram(space, n_colors), set(keep.tolist())
+    first = next(images)
+    histogram, pins = Histogram(space, n_colors, first.n_pixels), set(keep.tolist())
     backgrounds: dict[int, None] = {}
     every_color, are_few = set[int](), True
-    for image in images:
+    for image in chain([first], images):
         histogram.add(image)
         if image.has_transparent:
             pins.add(TRANSPARENT)
@@ -69,7 +71,7 @@ def _cluster(
     if n_colors <= FEW_COLORS:
         state = min(trial(n_colors + 1), trial(6 * n_colors), key=lambda state: state.inertia)
     else:
-        state = trial(2 * n_colors)
+        state = trial(3 * n_colors)
     accelerated(state, LLOYD_STEPS, LEAST_GAIN * state.inertia)
     labels, pin_labels = state.tracker.labels[: len(points)], state.tracker.labels[len(points) :]
     centers = state.means()

@@ -181,7 +181,7 @@ def _checked(n_colors: int, space: str, keep: Colors | None, seed: int) -> Array
 def _reduce(pixels: Array, n_colors: int, kept: Array, space: str, dither: float, seed: int) -> Quantized:
     """Choose a palette and map onto it. Then sort it by use, and drop what nothing needs."""
     found = survey(pixels, n_colors, seed)
-    words = choose_palette([found], n_colors, space_for(space, n_colors), kept)
+    words = choose_palette(iter([found]), n_colors, space_for(space, n_colors), kept)
     indices, counts, mse = remap(pixels, words, space_for(space, len(words)), dither, found.distinct)
     needed = (counts > 0) | (words[:, None] == kept).any(axis=1)
     order = np.lexsort((~needed, -counts))

@@ -20,11 +20,12 @@ from fewer.kernels import pool
 from fewer.kernels.colors.histogram import sample_words, tally
 from fewer.kernels.colors.pixels import OPAQUE, VISIBLE
 
-SAMPLES_A_COLOR = 1024
+SAMPLES_A_COLOR = 768
 FEWEST_SAMPLES, MOST_SAMPLES = 2**15, 2**21
 SPARSEST = 16  # pixels to a sample, so that a small bright detail in a large image is met
 CELLS_A_COLOR = 160
-FEWEST_CELLS, MOST_CELLS = 2**11, 2**15
+FEWEST_CELLS, MOST_CELLS = 2**11, 2**14
+MANY_PIXELS = 2**21  # beside labelling so many, twice the cells cost little
 CLOSE = 12  # levels between shades that look alike
 CHUNK = 2**13  # samples whose coordinates are held at once
 
@@ -89,8 +90,9 @@ def _stands_alone(word: int, sample: Array, area: float) -> bool:
 class Histogram:
     """The visible colours of some images, in the smallest cells that are few enough."""
 
-    def __init__(self, space: Space, n_colors: int) -> None:
+    def __init__(self, space: Space, n_colors: int, n_pixels: int) -> None:
         size = min(max(FEWEST_CELLS, CELLS_A_COLOR * n_colors), MOST_CELLS)
+        size *= 2 if n_pixels > MANY_PIXELS else 1
         self._space, self._count, self._level = space, 0, 0
         self._table = empty_slots(size), np.empty(size, np.uint32), np.empty((size, 5))
 
