@@ -37,12 +37,16 @@ def main(path=None):
     print("Components to keep, on a random 80% of the rows")
     train = X[random.permutation(len(X))[: len(X) * 4 // 5]]
     for scale in (False, True):
-        counts = {rule: fewer.PCA(rule, scale=scale).fit(train).n_components_ for rule in (0.75, 0.8, "elbow")}
+        counts = {
+            rule: fewer.PCA(rule, scale=scale).fit(train).n_components_ for rule in (0.75, 0.8, "elbow")
+        }
         print(f"  {'standardised' if scale else 'raw'} pixels: {counts}")
 
     print("A forest and an SVM")
     for scale, components in [(True, [0.75]), (False, [0.75, 0.8])]:
-        study = fewer.compare(X, y, classifiers=["forest", "svm"], components=components, scale=scale, on_result=show)
+        study = fewer.compare(
+            X, y, classifiers=["forest", "svm"], components=components, scale=scale, on_result=show
+        )
     print(study.recommendation)
 
     print("Overfitting: logistic regression on 20,000 rows")

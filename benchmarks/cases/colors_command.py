@@ -49,7 +49,7 @@ def run():
         for number, file in enumerate(files):
             image, turn = images[number % len(images)], TURNS[number // len(images)]
             (image if turn is None else image.transpose(turn)).save(file)
-        for count in (256, 16):
+        for count in (256, 16, 5):
             if wanted(name := f"50 photographs, {count} colours"):
                 yield compare(name, files, count, 2)
         if wanted(name := "one photograph, under 1.2 s"):

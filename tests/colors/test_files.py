@@ -145,7 +145,7 @@ def test_a_png_is_indexed_at_the_least_depth(photo, count, depth):
 
 
 @pytest.mark.parametrize("extension", [".png", ".GIF", ".webp"])
-@pytest.mark.parametrize("count", [2, 30, 256])
+@pytest.mark.parametrize("count", [2, 4, 11, 30, 256])
 def test_a_saved_file_holds_every_pixel(photo, sticker, tmp_path, extension, count):
     cutout = np.dstack([photo, (sticker[..., 3] > 0) * np.uint8(255)])
     for pixels in (photo, cutout) if extension == ".GIF" else (photo, cutout, sticker):

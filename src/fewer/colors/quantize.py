@@ -93,10 +93,7 @@ def quantize(
     if best.psnr < psnr:
         warnings.warn(f"{n_colors} colours reach {best.psnr:.1f} dB, short of {psnr:g}.", stacklevel=2)
         return best
-    too_few = max(len(kept) - 1, 0) + (
-        has_transparent(pixels) and (TRANSPARENT not in kept or len(kept) == 1)
-    )
-    enough = best.n_colors
+    too_few, enough = len(kept) + has_transparent(pixels), best.n_colors
     while enough - too_few > 1:
         middle = (too_few + enough) // 2
         if (trial := attempt(middle)).psnr >= psnr:
