@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, Normalizer, StandardScaler
 
 import fewer
 from fewer import InputError
+from fewer.kmeans.result import KMeansResult
 
 X = np.random.default_rng(0).normal(size=(80, 4)) * [1, 2, 3, 4] + 5
 VERSION_1 = Path(__file__).with_name("version-1.fewer")
@@ -81,6 +83,18 @@ def test_a_loaded_model_answers_as_its_estimator_did(build):
             == model.predict(X).tolist()
             == fitted.predict(frame).tolist()
         )
+
+
+@pytest.mark.parametrize(("metric", "offset"), [("cosine", 0), ("euclidean", 0), ("euclidean", 1e4)])
+def test_one_row_among_many_centres_gets_the_label_of_a_direct_search(metric, offset):
+    random = np.random.default_rng(0)
+    centers = (random.normal(size=(600, 32)) + offset).astype(np.float32)
+    centers /= np.linalg.norm(centers, axis=1, keepdims=True) if metric == "cosine" else 1
+    centers[500:] = centers[:100]  # ties go to the lowest
+    rows = (centers[:150] + centers[150:300]) / 2 + random.normal(size=(150, 32)).astype(np.float32) * 1e-3
+    fewer.save(KMeansResult(centers, np.ones(600), np.ones(600), 1, True, metric), "m.fewer")
+    model = fewer.load("m.fewer")
+    assert [model.predict(row)[0] for row in rows] == cdist(rows, centers, metric).argmin(axis=1).tolist()
 
 
 def test_what_cannot_be_saved_is_named():

@@ -14,7 +14,8 @@ from fewer.io.table import Table
 from fewer.kmeans.describe import adjusted_rand, by_size, stability
 from fewer.kmeans.fit import fit_kmeans
 from fewer.kmeans.result import KMeansResult
-from fewer.models.model import Model, as_function, nearest_centers
+from fewer.models.labeller import Labeller
+from fewer.models.model import Model, as_function
 from fewer.pca.fit import fit_pca
 from fewer.pca.request import Request
 from fewer.pca.result import PCAResult
@@ -54,7 +55,7 @@ class Clusters(Analysis):
 
     @cached_property
     def profiles(self) -> Profiles:
-        return profile(self.prepared, self.labels, self.kmeans.n_clusters)
+        return profile(self.prepared, self.labels, self.sizes)
 
     @cached_property
     def cross_tables(self) -> dict[str, CrossTable]:
@@ -144,7 +145,7 @@ def _labelled(kmeans: KMeansResult, X: Any) -> tuple[KMeansResult, Array, Array]
     """Number the clusters by size, and label the rows just as the saved model will, ties included."""
     announce("Labelling the rows")
     kmeans = by_size(replace(kmeans, labels=None))
-    labels, distances = per_row(X, partial(nearest_centers, kmeans))
+    labels, distances = per_row(X, Labeller(kmeans))
     sizes, errors = np.zeros((2, kmeans.n_clusters))
     np.add.at(sizes, labels, 1.0)
     np.add.at(errors, labels, distances)

@@ -14,11 +14,6 @@ from fewer.prepare.blanks import Blanks
 from fewer.prepare.chain import spread
 
 
-def not_analysed(table: Table) -> list[str]:
-    analysed = set() if table.is_array else set(table.columns)
-    return [name for name in table.file_columns if name not in analysed]
-
-
 def _flags(blanks: Blanks) -> dict[str, Array]:
     return {} if blanks.by_row is None else {"blanks_filled": blanks.by_row}
 
@@ -27,7 +22,7 @@ def write_scores(
     path: Path, table: Table, blanks: Blanks, scores: Array, more: Mapping[str, Array] | None = None
 ) -> None:
     results = dict(zip(component_names(scores.shape[1]), scores.T, strict=True))
-    write_rows(path, table, not_analysed(table), {**results, **(more or {}), **_flags(blanks)}, scores)
+    write_rows(path, table, table.not_analysed, {**results, **(more or {}), **_flags(blanks)}, scores)
 
 
 def write_clusters(
@@ -69,4 +64,4 @@ def write_reconstruction(path: Path, found: Components) -> None:
     columns = {name: values for name, values in zip(table.columns, rebuilt.T, strict=True) if name in kept}
     for name, levels in table.categories.items():
         columns[name] = np.array([*levels, ""])[np.nan_to_num(columns[name], nan=-1).astype(np.intp)]
-    write_rows(path, table, not_analysed(table), columns, rebuilt)
+    write_rows(path, table, table.not_analysed, columns, rebuilt)

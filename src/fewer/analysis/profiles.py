@@ -50,9 +50,9 @@ def cross_table(labels: Array, n_clusters: int, variable: Array) -> CrossTable:
     return CrossTable(categories, counts.reshape(n_clusters, len(categories)), codes)
 
 
-def profile(prepared: Prepared, labels: Array, n_clusters: int) -> Profiles:
+def profile(prepared: Prepared, labels: Array, counts: Array) -> Profiles:
     announce("Describing the clusters")
-    table = prepared.table
+    table, n_clusters, sizes = prepared.table, len(counts), counts[:, None]
     X, width = rows_where(table.X, prepared.blanks.usable), len(table.columns) - len(table.categories)
     stand_ins = prepared.stand_ins() if prepared.blanks.by_column else None
 
@@ -62,7 +62,6 @@ def profile(prepared: Prepared, labels: Array, n_clusters: int) -> Profiles:
     sums = sum_blocks(X, lambda block, span: _sums(filled(block), labels[span], n_clusters), n_clusters)[
         :, :width
     ]
-    sizes = np.bincount(labels, minlength=n_clusters)[:, None]
     overall = sums.sum(axis=0) / len(labels)
     centers = np.where(sizes > 0, sums / np.maximum(sizes, 1), overall)
     sample = filled(spaced_rows(X, SPREAD_CELLS // X.shape[1] + 100))

@@ -47,7 +47,7 @@ def records(text: str, separator: str, *, strict: bool, first_line: int = 1) -> 
     except csv.Error as error:
         if strict:
             raise InputError(
-                f'Line {line} opens a quote (") that is not closed. Close or remove it.'
+                f'Line {line} opens a quote (") that is not closed, or holds a value that is too long.'
             ) from error
 
 

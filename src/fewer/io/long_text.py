@@ -35,7 +35,7 @@ def text_table(text: TextFile, request: Request, name: str) -> Table:
 
     spill, pieces = Spill(), tables()
     first = next(pieces)
-    others = [column for column in first.file_columns if column not in set(first.columns)]
+    others = first.not_analysed
     notes: dict[str, None] = {}
     lines: list[Sequence[int]] = []
     for index, piece in enumerate(chain([first], pieces)):

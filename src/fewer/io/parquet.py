@@ -54,8 +54,10 @@ def _read(files: Source, request: Request, name: str) -> Table:
     if not n_rows:
         raise InputError("The file has no rows of data.")
 
+    names = Names(schema.names())
+
     def cells(wanted: Sequence[str]) -> pl.LazyFrame:
-        return scan.select(pl.nth([Names(schema.names()).find(column) for column in wanted]))
+        return scan.select(pl.nth([names.find(column) for column in wanted]))
 
     if vectors := _vector_column(schema, request):
         return _of_vectors(files, vectors, schema, cells, request, name)
@@ -74,7 +76,7 @@ def _read(files: Source, request: Request, name: str) -> Table:
             column for column, why in head.ignored.items() if why == EMPTY and schema[column].is_numeric()
         ]
         if late and request.columns is None:  # blank at first is not empty
-            asked = [column for column in schema if column in {*head.columns, *late}]
+            asked = sorted([*head.columns, *late], key=names.find)
             ignored = {column: why for column, why in head.ignored.items() if column not in late}
             head = replace(head, columns=asked, ignored=ignored)
         if all(schema[column].is_numeric() for column in head.columns):

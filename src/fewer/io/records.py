@@ -43,11 +43,12 @@ def find_non_data(columns: list[Column], *, keep_words: bool = False) -> tuple[A
 
     totals = _totals(numeric[:COLUMNS_JUDGED], text, np.flatnonzero(~bare), height)
     data = ~(empty | remarks | totals)
-    if len(numeric) == sum(any(column.counts) for column in columns) and data.any():
+    empty[: np.argmax(data)] = empty[height - np.argmax(data[::-1]) :] = False  # margins need no mention
+    if empty.any() and len(numeric) == sum(any(column.counts) for column in columns):
         # Rows with no names are known by position alone, so one with every value blank keeps its place.
-        first, last = np.flatnonzero(data)[[0, -1]]
-        data[first:last] |= empty[first:last] & _has_separators(columns, height)[first:last]
-    return data, {"totals or averages": np.flatnonzero(totals), "words only": np.flatnonzero(remarks)}
+        data |= empty & _has_separators(columns, height)
+    kinds = {"totals or averages": totals, "words only": remarks, "empty": empty & ~data}
+    return data, {kind: np.flatnonzero(rows) for kind, rows in kinds.items()}
 
 
 def _without_numbers(numeric: list[Column], height: int) -> Array:

@@ -9,7 +9,7 @@ from fewer.io.column import Column
 from fewer.io.header import is_unnamed
 from fewer.io.reasons import CODES, COUNTER, DATES, EMPTY, IDS, LEADING_ZEROS, TEXT, TRUTH
 
-_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "rowid", "userid", "customerid", "번호"}
+_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "번호"}
 _CODE_WORDS = {
     "zip",
     "zipcode",
@@ -23,7 +23,12 @@ _CODE_WORDS = {
     "sku",
     "isbn",
 }
-_COUNTER_WORDS = {"no", "nr", "num", "number", "#", "index", "idx", "row", "obs", "key", "serial", "case"}
+# These make whole numbers an ID only if they also count up or are all different.
+_COUNTER_ENDINGS = {"no", "nr", "num", "number", "#", "idx", "key"}
+_COUNTER_NAMES = re.compile(
+    "(?:index|row|obs|serial|case|cust(?:omer)?|client|account|user|member|order|invoice|item|emp(?:loyee)?"
+    "|student|patient|subject|participant|respondent|sample|record)(?:id|no|index)?"
+)
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DIGIT_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}-\d\d$"
@@ -49,8 +54,9 @@ def why_not_a_quantity(column: Column, position: int) -> str | None:
         return IDS
     if parts and (parts[-1] in _CODE_WORDS or parts[:2] in (["phone", "number"], ["phone", "no"])):
         return CODES
-    hinted = bool(parts) and (parts[-1] in _COUNTER_WORDS or is_unnamed(column.name) and position == 0)
-    return _mixed(column) or _counter(column, hinted) or spelt_as_code(column)
+    hinted = bool(_COUNTER_ENDINGS.intersection(parts[-1:]) or _COUNTER_NAMES.fullmatch("".join(parts)))
+    hinted |= is_unnamed(column.name) and (position == 0 or column.name.startswith("__"))
+    return _mixed(column) or spelt_as_code(column) or _counter(column, hinted)
 
 
 def _name_parts(name: str) -> list[str]:

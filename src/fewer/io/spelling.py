@@ -82,36 +82,45 @@ def _under(bare: pl.Expr, decimal: str, thousands: str) -> pl.Expr:
     return pl.when(fits).then(plain.cast(pl.Float64, strict=False))
 
 
-def read_cells(cells: pl.Series, blanks: Sequence[str] = ()) -> Readings:
-    """Read text cells. `blanks` are further spellings of "missing"."""
-    cell = pl.col("cell")
-    frame = cells.to_frame("cell")
-    if blanks:
-        frame = frame.select(pl.when(~cell.str.strip_chars().is_in(list(blanks))).then(cell))
-    point = frame.to_series().cast(pl.Float64, strict=False)
-    unread = (point.is_null() & frame.to_series().is_not_null()).to_numpy()
-    point_values = point.to_numpy(writable=True)
-    comma_values = point_values.copy()
-    pointed = frame.to_series().str.contains(".", literal=True).fill_null(False).to_numpy()
-    comma_values[pointed] = np.nan
+def _plain(cells: pl.Series) -> tuple[Array, Array, Array]:
+    """For cells such as 1.234: their values, the same if the point groups thousands, and which are not so."""
+    parsed = cells.cast(pl.Float64, strict=False)
+    values = parsed.to_numpy(writable=True)
+    others = values.copy()
+    pointed = (parsed.is_not_null() & cells.str.contains(".", literal=True)).fill_null(False).to_numpy()
     if pointed.any():
-        grouped = frame.to_series().str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").fill_null(False).to_numpy()
-        comma_values[grouped] = np.rint(1000 * point_values[grouped])
-    words = np.zeros(len(cells), bool)
-    dressed = words.copy()
-    if unread.any():
-        rest = (
-            frame.filter(unread)
+        others[pointed] = np.nan
+        maybe = np.flatnonzero(pointed & (cells.str.slice(-4, 1) == ".").fill_null(False).to_numpy())
+        grouped = maybe[cells.gather(maybe).str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").to_numpy()]
+        others[grouped] = np.rint(1000 * values[grouped])
+    return values, others, (parsed.is_null() & cells.is_not_null()).to_numpy()
+
+
+def read_cells(cells: pl.Series, blanks: Sequence[str] = ()) -> Readings:
+    """Read text cells, by the quickest means that fits each. `blanks` are further spellings of "missing"."""
+    if blanks:
+        cells = cells.clone().scatter(cells.str.strip_chars().is_in(list(blanks)).arg_true(), None)
+    point, comma, unread = _plain(cells)
+    words, dressed = np.zeros((2, len(cells)), bool)
+    rest = np.flatnonzero(unread)
+    if len(rest):
+        cells = cells.filter(unread)
+        comma[rest], point[rest], unread = _plain(cells.str.replace(",", ".", literal=True))
+        dressed[rest], rest, cells = ~unread, rest[unread], cells.filter(unread)
+    if len(rest):
+        cell = pl.col("cell")
+        found = (
+            cells.to_frame("cell")
             .lazy()
             .select(_trimmed(cell))
             .select(_bare(cell), blank=_is_blank(cell, blanks))
             .select("blank", point=_under(cell, ".", ","), comma=_under(cell, ",", "."))
             .collect()
         )
-        point_values[unread], comma_values[unread] = rest["point"].to_numpy(), rest["comma"].to_numpy()
-        dressed[unread] = (rest["point"].is_not_null() | rest["comma"].is_not_null()).to_numpy()
-        words[unread] = ~(rest["blank"].to_numpy() | dressed[unread])
-    return Readings(point_values, comma_values, words, dressed)
+        point[rest], comma[rest] = found["point"].to_numpy(), found["comma"].to_numpy()
+        dressed[rest] = ~(np.isnan(point[rest]) & np.isnan(comma[rest]))
+        words[rest] = ~(found["blank"].to_numpy() | dressed[rest])
+    return Readings(point, comma, words, dressed)
 
 
 def units_of(cells: pl.Series) -> pl.Series:

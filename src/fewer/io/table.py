@@ -55,6 +55,12 @@ class Table:
     def n_rows(self) -> int:
         return self.X.shape[0]
 
+    @property
+    def not_analysed(self) -> list[str]:
+        """The file's columns that are not in `X`."""
+        analysed = set() if self.is_array else set(self.columns)
+        return [name for name in self.file_columns if name not in analysed]
+
     @cached_property
     def row_names(self) -> list[str] | None:
         """The name of each row, if a column names them."""

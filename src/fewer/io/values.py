@@ -78,12 +78,14 @@ class Numbers:
             raise self._fault(column, words, f"is not a number. {advice}")
 
     def _check_units(self, column: Column, readings: Readings) -> None:
-        units = units_of(column.cells).fill_null("").to_numpy()
-        signed = (units != "") & readings.numbers
+        if not column.cells.str.contains(r"[^-+0-9., ]").any():
+            return
+        units = units_of(column.cells)
+        signed = units.is_not_null().to_numpy() & readings.numbers
         if not signed.any():
             return
-        first = units[np.argmax(signed)]
-        odd = signed & (units != first)
+        first = units[int(np.argmax(signed))]
+        odd = signed & units.ne_missing(first).to_numpy()
         if first == "%":
             self._percentages.append(column.name)
             odd |= ~signed & (np.abs(column.values) < 1) & (column.values != 0)

@@ -14,7 +14,9 @@ from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.atomic import replacing
 from fewer.io.names import distinct
+from fewer.io.scratch import scratch_array
 from fewer.io.table import Table
+from fewer.kernels import pool
 from fewer.progress import announce
 
 if TYPE_CHECKING:
@@ -56,7 +58,8 @@ def write_rows(
         return
     import polars as pl
 
-    frame = pl.LazyFrame([pl.Series(name, values) for name, values in results.items()])
+    columns = pool.run(_contiguous, list(results.values()))
+    frame = pl.LazyFrame([pl.Series(name, values) for name, values in zip(results, columns, strict=True)])
     frame = frame.with_columns(pl.selectors.float().fill_nan(None))
     whole_numbers = pl.selectors.signed_integer().as_expr()
     frame = frame.with_columns(whole_numbers.replace(-1, None))
@@ -71,6 +74,15 @@ def write_rows(
             _write_workbook(draft, {"Results": [whole.columns, *whole.iter_rows()]})
         else:
             _defused(_flat(frame)).sink_csv(draft, separator="," if kind == ".csv" else "\t")
+
+
+def _contiguous(values: Array) -> Array:
+    """Polars would copy a strided column into memory, where a very long one may not fit."""
+    if values.flags.c_contiguous:
+        return values
+    column = scratch_array(values.shape, values.dtype)
+    column[:] = values
+    return column
 
 
 def write_sheets(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:

@@ -15,6 +15,7 @@ from fewer.errors import InputError
 from fewer.io.table import Table
 from fewer.kmeans.result import KMeansResult
 from fewer.models.inputs import Inputs
+from fewer.models.labeller import Labeller
 from fewer.pca import project
 from fewer.pca.result import PCAResult
 from fewer.prepare.blanks import Blanks, find_blanks
@@ -126,7 +127,7 @@ class Model:
     def _label(self) -> Callable[[Any], Sequence[Array]] | None:
         """What the last step makes of rows, if it labels them."""
         if self.kmeans:
-            return partial(nearest_centers, self.kmeans)
+            return Labeller(self.kmeans)
         if classifier := self.classifier:
             return lambda X: [predict_positions(classifier, X)]
         return None
@@ -143,9 +144,3 @@ def as_function(step: Any) -> Callable[[Any], Any]:
 
 def _scores(pca: PCAResult, X: Any) -> Array:
     return project.transform(pca, as_rows(X))
-
-
-def nearest_centers(kmeans: KMeansResult, X: Any) -> Sequence[Array]:
-    from fewer.kmeans.predict import nearest
-
-    return nearest(kmeans.centers, as_rows(X), kmeans.metric)

@@ -65,7 +65,7 @@ def about_columns(prepared: Prepared) -> list[str]:
 def about_totals(prepared: Prepared, pca: PCAResult) -> list[str]:
     """Says so where the first component of a table of counts is only each row's total."""
     table = prepared.table
-    counts_alike = table.one_measurement or not prepared.scaled
+    counts_alike = table.one_measurement or table.row_is.startswith("a column")
     if prepared.recipe.normalize or not counts_alike or len(table.columns) < 10:
         return []
     if not isinstance(table.X, np.ndarray):
@@ -108,16 +108,20 @@ def _sentinel(levels: Array) -> int | None:
 
 
 def _may_be_codes(levels: Array, count: int) -> bool:
-    """Whole numbers that repeat a great deal: a short run such as 1 to 5, or ones like postcodes."""
-    if (levels % 1).any() or levels[0] < 0 or levels[-1] > 1e15 or count < 4 * len(levels):
+    """Whole numbers like IDs, or that repeat a great deal: a short run such as 1 to 5, or postcodes."""
+    if (levels % 1).any() or levels[0] < 0:
         return False
+    if count < 4 * len(levels):  # an ID: long, and all of one length
+        return bool(len(levels) == count >= 20 and levels[0] >= 10**4 and np.ptp(np.log10(levels) // 1) == 0)
     if len(levels) <= FEW_CODES and levels[0] == 1 and levels[-1] == len(levels):
         return True
     same_length = levels[0] >= 100 and len(str(int(levels[0]))) >= len(str(int(levels[-1]))) - (
         levels[0] >= 1000
     )
     scattered = np.ptp(levels) > 5 * len(levels) or levels[0] >= 10_000
-    return bool(same_length and scattered and np.gcd.reduce(levels.astype(np.int64)) == 1)
+    return bool(
+        same_length and scattered and levels[-1] < 2**53 and np.gcd.reduce(levels.astype(np.int64)) == 1
+    )
 
 
 def _is_skewed(values: Array) -> bool:

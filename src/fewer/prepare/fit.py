@@ -53,22 +53,22 @@ class Prepared:
     """Whether standardising is left to PCA, which needs no copy of the rows for it."""
     notes: list[str] = field(default_factory=list)
     """What was done besides filling and scaling, as sentences."""
-    _before_fill: list[Step] = field(default_factory=list)
-    _after_fill: list[Step] = field(default_factory=list)
+    before_fill: list[Step] = field(default_factory=list)
+    after_fill: list[Step] = field(default_factory=list)
 
     @property
     def steps(self) -> tuple[Step, ...]:
         """Every step, with the filling that later rows may need even if these did not."""
-        return (*self._before_fill, self._fill, *self._after_fill)
+        return (*self.before_fill, self.fill, *self.after_fill)
 
     @property
     def applied(self) -> list[Step]:
         """The steps other than filling."""
-        return [*self._before_fill, *self._after_fill]
+        return [*self.before_fill, *self.after_fill]
 
     @cached_property
-    def _fill(self) -> Fill:
-        X = mapped(rows_where(self.table.X, self.blanks.usable), [step.apply for step in self._before_fill])
+    def fill(self) -> Fill:
+        X = mapped(rows_where(self.table.X, self.blanks.usable), [step.apply for step in self.before_fill])
         return Fill(_fill_values(X, self))
 
     def in_file_units(self, X: Array) -> Array:
@@ -78,14 +78,14 @@ class Prepared:
 
     def stand_ins(self) -> Array:
         """What each column's blanks were filled with, in the file's units."""
-        values = self._fill.values[None]
-        for step in reversed(self._before_fill):
+        values = self.fill.values[None]
+        for step in reversed(self.before_fill):
             values = step.undo(values)
         return values[0]
 
     def then(self, step: Step) -> None:
         """Add a last step, and pass the rows through it."""
-        self._after_fill.append(step)
+        self.after_fill.append(step)
         self.X = mapped(self.X, [step.apply])
 
 
@@ -101,9 +101,9 @@ def prepare(table: Table, recipe: Recipe, blanks: Blanks, *, pca_next: bool) -> 
         prepared.then(_fit_normalize(prepared, recipe.normalize))
     if recipe.log is not None:
         prepared.then(_fit_log(prepared, recipe.log))
-    prepared._before_fill, prepared._after_fill = prepared._after_fill, []
+    prepared.before_fill, prepared.after_fill = prepared.after_fill, []
     if blanks.by_column:
-        prepared.X = mapped(prepared.X, [prepared._fill.apply])
+        prepared.X = mapped(prepared.X, [prepared.fill.apply])
     if recipe.top_variable and recipe.top_variable < _n_numeric(prepared):
         prepared.then(_fit_keep(prepared, recipe.top_variable))
     prepared.pca_scales = prepared.scaled and pca_next and not table.categories
