@@ -27,7 +27,7 @@ class Stop(NamedTuple):
 
 
 MAIN_JOB = Stop(
-    "Reduce handwritten digits with PCA, then cluster them with K-means",
+    "Reduce handwritten digits, then cluster them",
     "cluster digits.npz --pca 0.8 -k 10 -o digit-clusters.csv",
     "digit-clusters.html",
 )
@@ -37,7 +37,7 @@ TOUR = [
     Stop("See what makes wines differ", "pca wine.csv --label cultivar", "wine-components.html", 1),
     Stop("Find the kinds of wine", "cluster wine.csv --label cultivar", "wine-clusters.html", 1),
     Stop("Paint a photograph in five colours", "colors china.jpg -k 5 -o china-5.png", "photograph.html"),
-    Stop("Ask whether fewer columns hurt a classifier", "compare digits.npz -n 10,20,30", "classifiers.html"),
+    Stop("Ask whether PCA hurts a classifier", "compare digits.npz -n 10,20,30 --margin 2", "classifiers.html"),
 ]
 MARK = ".fewer-demo"  # says that a folder holds an earlier tour, which may be replaced
 

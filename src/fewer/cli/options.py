@@ -11,7 +11,8 @@ OUTPUT_FILE = click.Path(path_type=Path)
 
 
 def _use_threads(context: click.Context, option: click.Parameter, count: int | None) -> None:
-    context.with_resource(pool.threads(count))
+    if count:
+        context.with_resource(pool.threads(count))
 
 
 def _sides(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:

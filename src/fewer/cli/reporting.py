@@ -21,7 +21,7 @@ from fewer.io.table import Table
 from fewer.models.model import Model, Outcome
 from fewer.pages import applied, colors, kmeans, pca, render, study
 from fewer.pages.parts import Page
-from fewer.plot.data import Data, in_memory
+from fewer.plot.data import Data, in_memory, place_in
 from fewer.plot.pca_rows import axis_names
 from fewer.prepare.chain import rows_where
 from fewer.progress import announce
@@ -76,9 +76,7 @@ def _rows(table: Table, usable: Array | None, X: Any, columns: list[str], known:
 
     def name_of(row: int) -> str:
         place = int(places[row])
-        return ("" if names is None else names[place]) or table.place(place).removesuffix(
-            " (counting from 0)"
-        )
+        return ("" if names is None else names[place]) or place_in(table, place)
 
     return in_memory(Data(X, columns, len(places), name_of, names is not None, known, table.label))
 

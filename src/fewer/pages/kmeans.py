@@ -49,7 +49,7 @@ def page(result: KMeansResult, profiles: Profiles | None, data: Data | None, sha
     if profiles and not shape and result.n_clusters > 1:
         lead += [_described(profiles, cluster, shares[cluster]) for cluster in strongest(shares, DESCRIBED)]
     figures = [(f"{result.sizes.sum():,.0f}", "rows"), (f"{result.n_clusters:,}", "clusters"), fit]
-    figures.append((number(result.inertia), "inertia"))
+    figures.append((share(shares.max()), "in the largest cluster"))
     pictures = list(_pictures(result, profiles, data, shape))
     in_own_units = replace(result, centers=profiles.centers) if profiles else None
     sections = summaries.of_kmeans(in_own_units, profiles.columns) if in_own_units and profiles else []

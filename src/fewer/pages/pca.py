@@ -41,7 +41,8 @@ def page(result: PCAResult, columns: list[str], data: Data | None, shape: Shape 
         for at in range(min(result.n_components, 2) if ties else 0):
             name = max(order, key=lambda name: abs(ties[name].values[at]))
             if abs(strength := ties[name].values[at]) >= TELLING:
-                lead.append(f"PC{at + 1} goes with {name} ({ties[name].measure} = {strength:.2f}).")
+                way = "with" if strength > 0 else "against"
+                lead.append(f"PC{at + 1} goes {way} {name}, with a strength of {abs(strength):.2f} out of 1.")
     held, count, width = float(result.ratios.sum()), result.n_components, len(columns)
     lost = "Nothing is lost." if share(held) == "100%" else f"The other {share(1 - held)} is lost."
     opening = (
@@ -115,13 +116,13 @@ def _pictures(
             partial(plot.principal_axes, wide, data), "Each arrow is two standard deviations long.", data
         )
     yield outliers_picture(result, data)
-    if data.known:
+    if data.known.keys() - {data.label}:
         caption = "These were not analysed. r is for numbers and η for categories: 0 is no tie, 1 a full one."
         yield picture(partial(plot.associations, wide, data, None), caption)
 
 
 def outliers_picture(result: PCAResult, data: Data) -> Picture:
-    caption = "Rows to the right are extreme, and rows above break the pattern. By chance, 1 or 2% would."
+    caption = "Rows to the right are extreme; rows above break the pattern. In normal data, 1 or 2% are."
     return picture(partial(plot.outliers, result, data), caption, data)
 
 

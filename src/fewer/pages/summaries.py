@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fewer.colors.result import Quantized
-from fewer.io.units import counted, size
+from fewer.io.units import counted, number, size
 from fewer.kmeans.result import KChoice, KMeansResult
 from fewer.pages.parts import Grid, Section, Swatches
 from fewer.pca.result import ComponentChoice, PCAResult
@@ -80,7 +80,7 @@ def of_kmeans(result: KMeansResult, columns: Sequence[str]) -> list[Section]:
     grid = Grid(["Cluster", "Rows", "Share", "RMS distance", *(columns[at] for at in shown)], rows)
     parts = _part(len(clusters), result.n_clusters, "clusters") + _part(len(shown), len(columns), "columns")
     return [
-        Section("Clusters and their centres", [grid, *parts]),
+        Section(f"Clusters and their centres: inertia {number(result.inertia)}", [grid, *parts]),
         *(of_k_choice(result.choice) if result.choice else []),
     ]
 

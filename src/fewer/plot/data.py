@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -73,6 +74,11 @@ class Data:
         return self.sample(min(size, max(SAMPLED_VALUES // 4 // self.X.shape[1], 100)))
 
 
+def place_in(table: Table, row: int) -> str:
+    """Where a row is, briefly enough to write beside a dot."""
+    return f"row {row}" if table.lines is None else table.place(row)
+
+
 def column_names(model: Any, width: int, columns: Sequence[object] | None = None) -> list[str]:
     """Those given, or those that the estimator saw, or else positions."""
     names = getattr(model, "feature_names_in_", None) if columns is None else columns
@@ -105,7 +111,7 @@ def data_of(
     place: Callable[[int], str] = "row {}".format
     if isinstance(X, Table):
         names = X.row_names if names is None else names
-        X, columns, place = X.X, X.columns if columns is None else columns, X.place
+        X, columns, place = X.X, X.columns if columns is None else columns, partial(place_in, X)
     elif hasattr(X, "columns"):
         if names is None and hasattr(X, "index") and X.index.dtype.kind not in "iu":
             names = X.index

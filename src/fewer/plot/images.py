@@ -60,7 +60,7 @@ def center_images(kmeans: Any, *, shape: Sequence[int] | None = None, ax: Axes |
     result = result_of(kmeans, KMeansResult)
     shown = np.sort(np.argsort(-result.sizes, kind="stable")[:36])
     captions = [f"{cluster}: {result.sizes[cluster] / result.sizes.sum():.1%}" for cluster in shown]
-    checked, across = checked_shape(shape, result.centers.shape[1]), min(len(shown), 5 + (len(shown) > 20))
+    checked, across = checked_shape(shape, result.centers.shape[1]), min(len(shown), 4 + (len(shown) > 12) + (len(shown) > 20))
     ax = mosaic(ax, result.centers[shown], checked, across, captions, signed=False)
     note = f"the {len(shown)} largest of {result.n_clusters:,}" * (len(shown) < result.n_clusters)
     return finish(ax, "Centres as images", note=note)
@@ -90,7 +90,7 @@ def reconstructions(
     shape: Sequence[int] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Eight rows of X as images, above what is left of them after each of `counts` components.
+    """Seven rows of X as images, above what is left of them after each of `counts` components.
 
     Examples
     --------
@@ -103,7 +103,7 @@ def reconstructions(
     data, checked = data_of(pca, X, len(result.mean)), checked_shape(shape, len(result.mean))
     if counts is None:
         counts = sorted({max(1, result.n_components // part) for part in (1, 2, 5, 15)}, reverse=True)
-    chosen = data.sample(8)
+    chosen = data.sample(7)
     originals, fits = data.dense(chosen), [truncate(result, count) for count in counts]
     rebuilt = [inverse_transform(fit, transform(fit, data.rows(chosen))) for fit in fits]
     rows = np.clip(np.vstack([originals, *rebuilt]), originals.min(), originals.max())

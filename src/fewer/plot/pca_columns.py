@@ -31,6 +31,7 @@ def _arrows(ax: Axes, tips: Array, names: Sequence[str], color: str) -> str:
         arrow(ax, (0, 0), tip, color)
     name_points(ax, tips[longest], [names[column] for column in longest], INK, needed=True)
     keep_clear(ax, (np.linspace(0.05, 0.9, 18)[:, None, None] * tips[longest]).reshape(-1, 2))
+    ax.update_datalim(tips[longest] * [1.5, 1.12])  # room for the names
     zero_lines(ax)
     return _strongest_note(len(longest), len(tips))
 
@@ -61,7 +62,7 @@ def biplot(
     reach = 2.2 * np.sqrt(plane.variances.mean()) / (np.abs(plane.loadings).max() or 1.0)
     note = _arrows(ax, plane.loadings * reach, data.columns, INK)
     note = draw_rows(ax, xy, data, MOST_ARROWS) or note
-    ax.margins(0.14)
+    ax.margins(0.05)
     ax.set_aspect("equal", adjustable="datalim")
     return finish(ax, "Rows and columns", *axis_names(result, components), note)
 
@@ -86,7 +87,7 @@ def correlation_circle(
     ax = canvas(ax, 4.3)
     ax.add_patch(Circle((0, 0), 1, fill=False, color=PALE))
     note = _arrows(ax, tips, names, BLUE)
-    ax.update_datalim([(-1.25, -1.05), (1.25, 1.05)])
+    ax.update_datalim([(-1.02, -1.02), (1.02, 1.02)])
     ax.set(xticks=[-1, -0.5, 0, 0.5, 1], yticks=[-1, -0.5, 0, 0.5, 1])
     ax.set_aspect("equal", adjustable="datalim")
     ax.autoscale_view()

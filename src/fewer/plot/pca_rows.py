@@ -111,17 +111,17 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
     distances = np.sqrt(np.column_stack([found.t2, found.error]))
     xy = np.column_stack([distances[:, 0], np.arange(len(distances))]) if lossless else distances
     excess = (distances / np.where(limits > 0, limits, np.inf)).max(axis=1)
-    worst = np.argpartition(-excess, min(6, len(excess) - 1))[:6]
+    worst = np.argpartition(-excess, min(4, len(excess) - 1))[:4]
     worst = worst[found.outliers[worst]]
     rows, ax = thinned(xy), canvas(ax, 4.3)
     rows = np.concatenate([rows[~np.isin(rows, worst)], worst])
     dots(ax, xy[rows], np.where(found.outliers[rows], RED, BLUE), rows)
-    name_points(ax, xy[worst], [data.name_of(row).split(" (counting")[0] for row in worst], INK, needed=True)
+    name_points(ax, xy[worst], [data.name_of(row) for row in worst], INK, needed=True)
     for line, limit in zip([ax.axvline, ax.axhline], limits[: 2 - lossless], strict=False):
         line(limit, color=MUTED, linestyle="--", linewidth=0.9)
     ax.update_datalim([(0, 0), 1.1 * limits])
     ax.margins(0.06)
-    beyond = f"beyond: {found.outliers.mean():.1%} of rows"
+    beyond = f"beyond: {found.outliers.mean():.1%}"
     entries = [
         (key(BLUE), "within"),
         (key(RED), beyond),

@@ -1,5 +1,6 @@
 """The look that every plot shares. It is set on each Axes, so no global style changes."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -129,6 +130,7 @@ def key(color: str, marker: str = "o", line: str = "none", **more: Any) -> Line2
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str = "", drop: float = 32) -> None:
     """A legend `drop` points below the plot, where it can hide nothing."""
     handles, names = zip(*entries, strict=True)
+    fitting = max(1, 60 // (max(map(len, names)) * (1 + (max("".join(names)) >= "\u2e80")) + 5))
     ax.legend(
         handles,
         names,
@@ -136,14 +138,15 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str = "", drop: 
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points"),
-        ncols=max(1, 58 // (max(map(len, names)) + 5 + 2 * (max("".join(names)) >= "\u2e80"))),
+        ncols=math.ceil(len(names) / math.ceil(len(names) / fitting)),
         frameon=False,
+        labelcolor=MUTED,
         fontsize=SMALL,
         title_fontsize=SMALL,
         borderpad=0,
-        handlelength=1.6,
+        handlelength=1.4,
         handletextpad=0.3,
-        columnspacing=1.0,
+        columnspacing=0.9,
     )
 
 

@@ -83,7 +83,7 @@ def cumulative(pca: Any, *, ax: Axes | None = None) -> Axes:
         if held[-1] >= share:
             cuts[rules.count_for_share(result.spectrum, result.total_variance, share)] = f"reaches {name}"
     ax = _draw(ax, held, result.n_components, cuts)
-    ax.set_ylim(0, 1.06)
+    ax.set_ylim(0, 1.08)
     return finish(ax, "Variance held so far", "Components", "Share of the variance")
 
 
@@ -102,8 +102,10 @@ def _draw(ax: Axes | None, heights: Array, kept: int, cuts: dict[int, str]) -> A
         ax.fill_between(numbers[:kept], heights[:kept], color=BLUE, linewidth=0)
         ax.set_xlim(0.95, 1.08 * len(heights))
     entries: list[tuple[Any, str]] = [(Patch(color=BLUE), f"kept: {kept}")]
+    last, top, step = 0, 0.0, 0.05 * heights.max()
     for count, color, marker in zip(sorted(cuts), CUT_COLORS, MARKERS, strict=False):
-        top = heights[count - 1] + 0.045 * heights.max()
+        crowded = len(heights) > MOST_BARS and count < 1.25 * last
+        last, top = count, max(heights[count - 1], top if crowded else 0) + step
         ax.plot([count] * 2, [0, top], color=color, lw=1, marker=marker, markevery=[1], clip_on=False)
         entries.append((key(color, marker), f"{cuts[count]}: {count}"))
     count_axis(ax, logarithmic=len(heights) > MOST_BARS)
