@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import matplotlib as mpl
@@ -85,12 +85,8 @@ def _colors(scatter: Any, count: int) -> list[str]:
     return np.broadcast_to(np.array([mpl.colors.to_hex(shade) for shade in shades])[which], count).tolist()
 
 
-def column_hints(name: str, texts: Sequence[str]) -> list[str]:
-    return [short(f"{name}: {text}", LONGEST_HINT) if text else "" for text in texts]
-
-
 def label_hints(data: Data, rows: Array) -> list[str]:
     """What the first known column says of each row."""
     for name, values in data.known.items():
-        return column_hints(name, as_texts(values[rows]))
+        return [short(f"{name}: {text}", LONGEST_HINT) if text else "" for text in as_texts(values[rows])]
     return [""] * len(rows)

@@ -48,6 +48,8 @@ class Frame:
     colors: list[str]
     texts: list[str]
     """What each dot is in this frame, for hovering."""
+    about: str = ""
+    """What the texts are, if they do not say."""
     legend: list[tuple[str, str]] = field(default_factory=list)
     centers: list[tuple[float, float, str]] = field(default_factory=list)
 
@@ -65,16 +67,19 @@ class Dots:
     """Whether the frames follow each other, so that a slider picks one and the last is shown first."""
 
     def for_script(self) -> dict[str, Any]:
-        """Names and texts and, where there is a choice of frames, colours as places in a palette."""
-        frames = []
+        """What page.js needs beyond the circles themselves."""
+        frames: list[dict[str, Any]] = []
         for frame in self.frames:
-            colors, texts = np.unique_inverse(frame.colors), np.unique_inverse(frame.texts)
-            frames.append(
-                {"name": frame.name, "legend": frame.legend, "centers": frame.centers}
-                | {"texts": texts.values.tolist(), "textOf": texts.inverse_indices.tolist()}
-                | {"colors": colors.values.tolist(), "colorOf": colors.inverse_indices.tolist()}
-            )
+            frames.append({"name": frame.name, "about": frame.about, "texts": _packed(frame.texts)})
+            if len(self.frames) > 1:
+                frames[-1] |= {"colors": _packed(frame.colors), "legend": frame.legend, "centers": frame.centers}
         return {"names": self.names, "frames": frames}
+
+
+def _packed(texts: list[str]) -> dict[str, list[Any]]:
+    """Each distinct text once, and each dot's place among them."""
+    distinct = np.unique_inverse(texts)
+    return {"distinct": distinct.values.tolist(), "places": distinct.inverse_indices.tolist()}
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from fewer.arrays import Array
 from fewer.io.names import listed
 from fewer.io.shapes import Shape, recognized_shape
 from fewer.pages import summaries
-from fewer.pages.drawing import ToPage, column_hints, picture
+from fewer.pages.drawing import ToPage, picture
 from fewer.pages.parts import Frame, Page, Picture
 from fewer.pages.summaries import share
 from fewer.pca.fit import fit_pca
 from fewer.pca.project import truncate
 from fewer.pca.result import PCAResult
 from fewer.plot.data import Data
-from fewer.plot.dots import coloring
+from fewer.plot.dots import MOST_DOTS, coloring
 from fewer.plot.pca_columns import associations_of
 from fewer.plot.style import COLORS, short
 from fewer.plot.variance import has_whole_spectrum
@@ -26,7 +26,7 @@ from fewer.rows.choose import as_rows
 
 REFIT_WORK = 5e10  # rows × columns × the lesser of the two: a third of a second
 REFIT_VALUES = 2**21
-FRAME_CELLS = 80_000  # dots × colourings, which bounds the weight of the page
+FRAME_CELLS = 60_000  # dots × colourings, which bounds the weight of the page
 TELLING = 0.5
 
 
@@ -132,12 +132,12 @@ def rows_picture(result: PCAResult, data: Data, more: str = "") -> Picture:
     if len(data.known) < 2:
         return picture(partial(plot.scores, result, data), caption, data)
 
+    names = list(data.known)[: FRAME_CELLS // min(data.X.shape[0], MOST_DOTS)]
+    if len(names) < len(data.known):
+        caption += f" The menu has the {len(names)} columns that go most with these components."
+
     def frames(rows: Array, _: ToPage) -> list[Frame]:
-        names = list(data.known)[: FRAME_CELLS // len(rows)]
-        painted = {name: coloring(data.known[name][rows], len(COLORS)) for name in names}
-        return [
-            Frame(short(name, 60), by.colors, column_hints(name, by.texts), by.legend)
-            for name, by in painted.items()
-        ]
+        painted = [(short(name, 60), coloring(data.known[name][rows], len(COLORS))) for name in names]
+        return [Frame(name, by.colors, [short(text, 40) for text in by.texts], name, by.legend) for name, by in painted]
 
     return picture(partial(plot.scores, result, replace(data, known={})), caption, data, frames)

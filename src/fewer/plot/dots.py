@@ -1,6 +1,6 @@
 """Rows as dots: which to draw, and in what colours."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 
 from fewer.arrays import Array
 from fewer.plot.data import Data
-from fewer.plot.naming import name_points
-from fewer.plot.style import BLUE, COLORS, INK, PALE, SMALL, key, legend, short
+from fewer.plot.naming import name_points, tag_points
+from fewer.plot.style import BLUE, COLORS, PALE, key, legend, short
 
-MOST_DOTS = 4000
+MOST_DOTS = 5000
 MOST_NAMED = 60
 MOST_GROUPS = 30
 GRID = 24
@@ -72,7 +72,7 @@ def is_quantity(values: Array, most_groups: int = MOST_GROUPS) -> bool:
 def as_texts(values: Array) -> list[str]:
     """With "" for each library's kind of blank."""
     if values.dtype.kind == "f":
-        return [f"{value:.8g}" if np.isfinite(value) else "" for value in values]
+        return [f"{value:z{'.5g' if value % 1 else '.0f'}}" if math.isfinite(value) else "" for value in values.tolist()]
     return ["" if text in ("None", "nan", "<NA>") else text for text in map(str, values)]
 
 
@@ -114,15 +114,6 @@ def keep_shape(ax: Axes, xy: Array) -> None:
         ax.set_aspect("equal", adjustable="datalim")
 
 
-def tags(ax: Axes, xy: Array, names: Sequence[str], colors: Sequence[str]) -> None:
-    """Write each name on its place, ringed in its colour, so that colour is never the only clue."""
-    shape = "circle,pad=0.22" if max(map(len, names)) <= 2 else "round,pad=0.2"
-    size = SMALL if len(names) <= 15 else SMALL - 2
-    for (x, y), name, color in zip(xy, names, colors, strict=True):
-        ring = {"boxstyle": shape, "facecolor": "white", "edgecolor": color, "linewidth": 1.3, "alpha": 0.92}
-        ax.text(x, y, name, ha="center", va="center_baseline", color=INK, size=size, bbox=ring, zorder=5)
-
-
 def draw_rows(ax: Axes, xy: Array, data: Data, most_named: int = MOST_NAMED) -> str:
     """Draw the rows, coloured by their label and named if they are few. Returns a note on sampling."""
     rows = thinned(xy)
@@ -147,5 +138,4 @@ def _tag_groups(ax: Axes, xy: Array, painted: Coloring) -> None:
     texts = np.array(painted.texts)
     colors = {text: color for text, color in zip(painted.texts, painted.colors, strict=True) if color != PALE}
     middles = np.array([np.median(xy[texts == name], axis=0) for name in colors])
-    name_points(ax, middles, list(colors), INK, needed=True)
-    ax.scatter(*middles.T, s=26, c=list(colors.values()), edgecolors=INK, linewidths=0.9, zorder=4)
+    tag_points(ax, middles, list(colors), list(colors.values()))

@@ -66,3 +66,8 @@ def heatmap(
 def strongest(strengths: Array, most: int) -> Array:
     """The positions of the `most` greatest, in their own order."""
     return np.sort(np.argsort(-strengths, kind="stable")[:most])
+
+
+def part(shown: int, count: int, what: str) -> str:
+    """The note for a picture that has room only for the `strongest`."""
+    return f"top {shown} of {count:,} {what}" if shown < count else ""

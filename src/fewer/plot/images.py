@@ -13,7 +13,7 @@ from fewer.kmeans.result import KMeansResult
 from fewer.pca.project import inverse_transform, transform, truncate
 from fewer.pca.result import PCAResult
 from fewer.plot.data import data_of, result_of
-from fewer.plot.heatmap import DIVERGING
+from fewer.plot.heatmap import DIVERGING, part, strongest
 from fewer.plot.style import INK, MUTED, SMALL, WIDTH, canvas, finish
 
 LONGEST_SIDE = 128
@@ -58,11 +58,14 @@ def center_images(kmeans: Any, *, shape: Sequence[int] | None = None, ax: Axes |
     >>> ax = fewer.plot.center_images(fewer.KMeans(10).fit(load_digits().data))
     """
     result = result_of(kmeans, KMeansResult)
-    shown = np.sort(np.argsort(-result.sizes, kind="stable")[:36])
+    shown = strongest(result.sizes, 36)
     captions = [f"{cluster}: {result.sizes[cluster] / result.sizes.sum():.1%}" for cluster in shown]
-    checked, across = checked_shape(shape, result.centers.shape[1]), min(len(shown), 4 + (len(shown) > 12) + (len(shown) > 20))
+    checked, across = (
+        checked_shape(shape, result.centers.shape[1]),
+        min(len(shown), 4 + (len(shown) > 12) + (len(shown) > 20)),
+    )
     ax = mosaic(ax, result.centers[shown], checked, across, captions, signed=False)
-    note = f"the {len(shown)} largest of {result.n_clusters:,}" * (len(shown) < result.n_clusters)
+    note = part(len(shown), result.n_clusters, "clusters")
     return finish(ax, "Centres as images", note=note)
 
 
@@ -102,7 +105,7 @@ def reconstructions(
     result = result_of(pca, PCAResult)
     data, checked = data_of(pca, X, len(result.mean)), checked_shape(shape, len(result.mean))
     if counts is None:
-        counts = sorted({max(1, result.n_components // part) for part in (1, 2, 5, 15)}, reverse=True)
+        counts = sorted({max(1, result.n_components // divisor) for divisor in (1, 2, 5, 15)}, reverse=True)
     chosen = data.sample(7)
     originals, fits = data.dense(chosen), [truncate(result, count) for count in counts]
     rebuilt = [inverse_transform(fit, transform(fit, data.rows(chosen))) for fit in fits]

@@ -12,7 +12,7 @@ from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.kmeans.result import KChoice, KMeansResult
 from fewer.plot.data import Data, column_names, data_of, result_of
-from fewer.plot.heatmap import heatmap, strongest
+from fewer.plot.heatmap import heatmap, part, strongest
 from fewer.plot.style import AMBER, BLUE, FAINT, RED, canvas, finish, key, legend, panels, percent, short
 
 MOST_CLUSTERS = 12
@@ -102,7 +102,7 @@ def draw_profiles(ax: Axes | None, found: Profiles, sizes: Array) -> Axes:
         ax, found.contrasts[cells].T, down, list(clusters), "SDs from the mean", limits=(-2, 2), texts=texts
     )
     x = "Cluster" if len(clusters) == len(sizes) else f"The {len(clusters)} largest clusters"
-    note = f"{len(shown)} of {len(found.columns):,} columns" * (len(shown) < len(found.columns))
+    note = part(len(shown), len(found.columns), "columns")
     return finish(ax, "Cluster profiles", x, note=note)
 
 
@@ -132,5 +132,5 @@ def draw_shares(ax: Axes | None, names: Sequence[str], series: dict[str, Array],
     ax.grid(axis="x", color=FAINT)
     if len(series) > 1:
         legend(ax, [(key(color, "s"), name) for color, name in zip([BLUE, AMBER], series, strict=True)])
-    note = f"the {len(shown)} largest of {len(names):,}" * (len(shown) < len(names))
+    note = part(len(shown), len(names), "by size")
     return finish(ax, f"Share by {what.lower()}", "Share", what, note)

@@ -14,8 +14,9 @@ from fewer.kmeans.result import KMeansResult
 from fewer.pca.fit import fit_pca
 from fewer.pca.project import transform
 from fewer.plot.data import Data, data_of, result_of
-from fewer.plot.dots import dots, keep_shape, sample_note, tags, thinned
+from fewer.plot.dots import dots, keep_shape, sample_note, thinned
 from fewer.plot.heatmap import strongest
+from fewer.plot.naming import tag_points
 from fewer.plot.pca_rows import axis_names
 from fewer.plot.style import COLORS, INK, MUTED, canvas, finish, key, legend, panels, short
 from fewer.rows.array import ArrayRows
@@ -84,7 +85,7 @@ def clusters(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     rows, colors = thinned(plane.rows), cluster_colors(plane.centers)
     dots(ax, plane.rows[rows], colors[labels_of(result, data, rows)], rows)
     if result.n_clusters <= MOST_TAGS:
-        tags(ax, plane.centers, [str(cluster) for cluster in range(result.n_clusters)], colors)
+        tag_points(ax, plane.centers, [str(cluster) for cluster in range(result.n_clusters)], colors)
     else:
         size = min(14, 1400 / result.n_clusters + 1)
         ax.scatter(*plane.centers.T, s=size, c=INK, linewidths=0, zorder=5, rasterized=len(colors) > 500)

@@ -1,54 +1,59 @@
 """Names beside points, moved about so that no two overlap."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.text import Annotation, Text
+from matplotlib.text import Text
 
 from fewer.arrays import Array
-from fewer.plot.style import MUTED, SMALL, short
+from fewer.plot.style import INK, MUTED, SMALL, short
 
 TURNS = np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180])
-CLEARANCE = 3.5
-REACHES = np.array([0, 10, 21, 34, 49, 66, 85])  # how many points a name may stray from what it names
+REACHES = np.array([3.5, 13, 24, 37, 52, 70, 90])  # points between a name and what it names
+
+
+class _Name(NamedTuple):
+    text: Any
+    reaches: Array
+    is_tag: bool = False
+    """A tag sits on its point if it can."""
 
 
 class _Placer(Artist):
     """Places the names when the figure is drawn, which is when its size is known."""
 
-    def __init__(self, clearance: float) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.reaches = clearance + REACHES
-        self.names: list[tuple[Annotation, bool]] = []
-        self.obstacles = np.empty((0, 2))
+        self.names: list[_Name] = []
+        self.spots = np.empty((0, 2))
         self.set(zorder=-10, in_layout=False)
 
     def draw(self, renderer: Any) -> None:
         ax: Any = self.axes
-        if not self.names:
-            return
-        point, frame = renderer.points_to_pixels(1.0), ax.bbox.extents
-        anchors = ax.transData.transform([name.xy for name, _ in self.names])
-        spots = np.vstack([anchors, ax.transData.transform(self.obstacles)])
+        point, frame, spots = (
+            renderer.points_to_pixels(1.0),
+            ax.bbox.extents,
+            ax.transData.transform(self.spots),
+        )
         taken = np.hstack([spots - 1.5 * point, spots + 1.5 * point])
-        for (name, needed), anchor in zip(self.names, anchors, strict=True):
-            name.set_visible(True)
-            half = Text.get_window_extent(name, renderer).size / 2 + 0.5 * point
+        for text, reaches, is_tag in self.names:
+            text.set_visible(True)
+            anchor, size = ax.transData.transform(text.xy), Text.get_window_extent(text, renderer).size
+            half = np.maximum(size, size[1]) / 2 + point * (1.5 if is_tag else 0.5)
             outward = anchor - (frame[:2] + frame[2:]) / 2
-            centers = anchor + _offsets(
-                np.arctan2(*outward[::-1]), half, point * self.reaches[: None if needed else 2]
-            )
-            boxes = np.hstack([centers - half, centers + half])
+            offsets = _offsets(np.arctan2(outward[1], outward[0]), half, point * reaches)
+            offsets = np.vstack([(0, 0), offsets]) if is_tag else offsets
+            boxes = np.hstack([anchor + offsets - half, anchor + offsets + half])
             inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
             clash = (boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])
             free = np.flatnonzero(inside & ~clash.all(axis=2).any(axis=1))
-            name.set_visible(len(free) > 0)
+            text.set_visible(len(free) > 0)
             if len(free):
-                name.xyann = tuple((centers[free[0]] - anchor) / point)
-                name.arrow_patch.set_visible(free[0] >= len(TURNS))  # type: ignore[union-attr]
+                text.xyann = tuple(offsets[free[0]] / point)
+                text.arrow_patch.set_visible(free[0] >= (1 if is_tag else len(TURNS)))
                 taken = np.vstack([taken, boxes[free[0]]])
 
 
@@ -59,43 +64,52 @@ def _offsets(heading: float, half: Array, reaches: Array) -> Array:
     return (clear + reaches[:, None, None] * directions).reshape(-1, 2)
 
 
-def _placer(ax: Axes, clearance: float = CLEARANCE) -> _Placer:
+def _placer(ax: Axes) -> _Placer:
     placer = next((artist for artist in ax.artists if isinstance(artist, _Placer)), None)
     if placer is None:
-        ax.add_artist(placer := _Placer(clearance))
+        ax.add_artist(placer := _Placer())
     return placer
+
+
+def _text(ax: Axes, xy: Array, name: str, color: str, size: float, box: dict[str, Any] | None) -> Any:
+    return ax.annotate(
+        short(name, 22),
+        (xy[0], xy[1]),
+        xytext=(0, 0),
+        textcoords="offset points",
+        ha="center",
+        va="center",
+        color=color,
+        fontsize=size,
+        bbox=box,
+        arrowprops={"arrowstyle": "-", "color": color, "lw": 0.5, "shrinkA": 0, "shrinkB": 1},
+        in_layout=False,
+        zorder=6,
+    )
 
 
 def keep_clear(ax: Axes, xy: Array) -> None:
     """Let no name cover these points."""
-    _placer(ax).obstacles = xy
+    placer = _placer(ax)
+    placer.spots = np.vstack([placer.spots, xy])
 
 
 def name_points(
-    ax: Axes,
-    xy: Array,
-    names: Sequence[str],
-    color: str = MUTED,
-    needed: bool = False,
-    clearance: float = CLEARANCE,
+    ax: Axes, xy: Array, names: Sequence[str], color: str = MUTED, *, needed: bool = False, gap: float = 0
 ) -> None:
     """Name the points, earlier ones first. A name with no room is left out; `needed` ones look farther."""
-    if not len(names):
-        return
-    placer = _placer(ax, clearance)
-    for (x, y), name in zip(xy, names, strict=True):
-        text = ax.annotate(
-            short(name, 22),
-            (x, y),
-            xytext=(0, 0),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            color=color,
-            fontsize=SMALL if needed else SMALL - 1.5,
-            bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.5} if needed else None,
-            arrowprops={"arrowstyle": "-", "color": color, "lw": 0.4, "shrinkA": 0, "shrinkB": 1},
-            in_layout=False,
-            zorder=6,
-        )
-        placer.names.append((text, needed))
+    keep_clear(ax, xy)
+    halo = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}
+    size, box, reaches = (SMALL, halo, REACHES) if needed else (SMALL - 1.5, None, REACHES[:2])
+    texts = [_text(ax, place, name, color, size, box) for place, name in zip(xy, names, strict=True)]
+    _placer(ax).names += [_Name(text, reaches + gap) for text in texts]
+
+
+def tag_points(ax: Axes, xy: Array, names: Sequence[str], colors: Any) -> None:
+    """Write each name on its point, ringed in its colour, so that colour is never the only clue."""
+    shape = "circle,pad=0.2" if max(map(len, names)) <= 2 else "round,pad=0.2"
+    ax.scatter(*xy.T, s=16, c=colors, edgecolors=INK, linewidths=0.7, zorder=5)  # shows if its tag must move
+    for place, name, color in zip(xy, names, colors, strict=True):
+        ring = {"boxstyle": shape, "facecolor": "white", "edgecolor": color, "linewidth": 1.5}
+        text = _text(ax, place, name, INK, SMALL if len(names) <= 15 else SMALL - 2, ring)
+        _placer(ax).names.append(_Name(text, REACHES + 3, is_tag=True))

@@ -14,7 +14,7 @@ from fewer.pca.project import transform, truncate
 from fewer.pca.result import PCAResult
 from fewer.plot.data import Data, column_names, data_of, result_of
 from fewer.plot.dots import as_texts, draw_rows
-from fewer.plot.heatmap import heatmap, strongest
+from fewer.plot.heatmap import heatmap, part, strongest
 from fewer.plot.naming import keep_clear, name_points
 from fewer.plot.pca_rows import axis_names, chosen, scores_of
 from fewer.plot.style import BLUE, INK, PALE, arrow, canvas, finish, short, zero_lines
@@ -33,11 +33,7 @@ def _arrows(ax: Axes, tips: Array, names: Sequence[str], color: str) -> str:
     keep_clear(ax, (np.linspace(0.05, 0.9, 18)[:, None, None] * tips[longest]).reshape(-1, 2))
     ax.update_datalim(tips[longest] * [1.5, 1.12])  # room for the names
     zero_lines(ax)
-    return _strongest_note(len(longest), len(tips))
-
-
-def _strongest_note(shown: int, count: int) -> str:
-    return f"the {shown} strongest of {count:,} columns" * (shown < count)
+    return part(len(longest), len(tips), "columns")
 
 
 def _two_places(values: Array) -> list[list[str]]:
@@ -59,7 +55,7 @@ def biplot(
     result = result_of(pca, PCAResult)
     data, plane = data_of(pca, X, len(result.mean), labels), chosen(result, components)
     xy, ax = scores_of(plane, data), canvas(ax, 4.6)
-    reach = 2.2 * np.sqrt(plane.variances.mean()) / (np.abs(plane.loadings).max() or 1.0)
+    reach = 2.5 * np.sqrt(plane.variances.mean()) / (np.abs(plane.loadings).max() or 1.0)
     note = _arrows(ax, plane.loadings * reach, data.columns, INK)
     note = draw_rows(ax, xy, data, MOST_ARROWS) or note
     ax.margins(0.05)
@@ -112,7 +108,7 @@ def loadings(pca: Any, *, columns: Sequence[object] | None = None, ax: Axes | No
     values, down = result.loadings[shown], [names[column] for column in shown]
     across = [f"PC{number + 1}" for number in range(result.n_components)]
     ax = heatmap(ax, values, down, across, "Correlation", limits=(-1, 1), texts=_two_places(values))
-    return finish(ax, "Loadings", note=_strongest_note(len(shown), len(names)))
+    return finish(ax, "Loadings", note=part(len(shown), len(names), "columns"))
 
 
 def associations_of(result: PCAResult, data: Data) -> dict[str, Association]:
@@ -149,6 +145,4 @@ def associations(pca: Any, X: Any, meta: Any, *, ax: Axes | None = None) -> Axes
     values, down = values[shown], [names[column] for column in shown]
     across = [f"PC{number + 1}" for number in range(result.n_components)]
     ax = heatmap(ax, values, down, across, "Strength", limits=(-1, 1), texts=_two_places(values))
-    return finish(
-        ax, "What goes with the components", note=f"{len(shown)} of {len(names)}" * (len(shown) < len(names))
-    )
+    return finish(ax, "Ties to the components", note=part(len(shown), len(names), "columns"))

@@ -121,7 +121,7 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
         line(limit, color=MUTED, linestyle="--", linewidth=0.9)
     ax.update_datalim([(0, 0), 1.1 * limits])
     ax.margins(0.06)
-    beyond = f"beyond: {found.outliers.mean():.1%}"
+    beyond = f"beyond: {found.outliers.sum():,}"
     entries = [
         (key(BLUE), "within"),
         (key(RED), beyond),

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from fewer.plot import style
 from fewer.plot.data import result_of
-from fewer.plot.heatmap import heatmap, strongest
+from fewer.plot.heatmap import heatmap, part, strongest
 from fewer.plot.naming import name_points
 from fewer.plot.style import (
     AMBER,
@@ -139,7 +139,7 @@ def cost(study: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_xlim(xy[:, 0].min() / 1.8, xy[:, 0].max() * 1.8)
     style.log_axis(ax)
     ax.margins(y=0.1)
-    name_points(ax, xy, [str(trial.n_components or "raw") for trial in trials], clearance=6)
+    name_points(ax, xy, [str(trial.n_components or "raw") for trial in trials], gap=3)
     percent(ax.yaxis)
     ax.grid(color=FAINT)
     legend(ax, _keys(result))
@@ -162,5 +162,5 @@ def confusion(study: Any, *, ax: Axes | None = None) -> Axes:
     shares = 100 * counts / np.maximum(totals[shown, None], 1)
     texts = [[str(count) if count else "" for count in row] for row in counts]
     ax = heatmap(ax, shares, names, names, "Per cent of the true class", limits=(0, 100), texts=texts)
-    note = f"the {len(shown)} largest of {len(totals):,} classes" * (len(shown) < len(totals))
+    note = part(len(shown), len(totals), "classes")
     return finish(ax, "Confusion matrix", "Predicted", "True", note)

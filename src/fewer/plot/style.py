@@ -98,7 +98,7 @@ def panels(ax: Axes, titles: Sequence[str], across: int, ticks: bool = False) ->
 def finish(ax: Axes, title: str, x: str = "", y: str = "", note: str = "") -> Axes:
     """Name the plot and its axes, and make all its text literal: a column may be called `$x_$`."""
     ax.set_title(title, loc="left", fontsize=11, fontweight="bold")
-    ax.set_title(note, loc="right", fontsize=SMALL - 1, color=MUTED)
+    ax.set_title(note, loc="right", fontsize=SMALL - 1, color=MUTED, pad=9)
     ax.set_xlabel(x, color=MUTED, fontsize=10)
     ax.set_ylabel(y, color=MUTED, fontsize=10)
     for text in ax.findobj(Text):

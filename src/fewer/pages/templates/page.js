@@ -1,6 +1,7 @@
 "use strict";
 const hint = document.getElementById("hint");
 const REACH = 24; // pixels: about a fingertip
+const unpack = ({ distinct, places }, dot) => distinct[places[dot]];
 
 function showHint(text, event) {
   hint.textContent = text;
@@ -29,7 +30,8 @@ function bringToLife(figure, { names, frames }) {
     ring.setAttribute("cx", places[nearest][0]);
     ring.setAttribute("cy", places[nearest][1]);
     ring.setAttribute("visibility", "visible");
-    showHint(`${names[nearest]}\n${current().texts[current().textOf[nearest]]}`.trim(), event);
+    const { about, texts } = current();
+    showHint(`${names[nearest]}\n${about && `${about}: `}${unpack(texts, nearest)}`.trim(), event);
   }
 
   function leave() {
@@ -39,7 +41,7 @@ function bringToLife(figure, { names, frames }) {
 
   function repaint() {
     const frame = current();
-    dots.forEach((dot, at) => dot.setAttribute("fill", frame.colors[frame.colorOf[at]]));
+    dots.forEach((dot, at) => dot.setAttribute("fill", unpack(frame.colors, at)));
     svg.querySelectorAll(".center").forEach((mark, at) => {
       mark.style.translate = `${frame.centers[at][0]}px ${frame.centers[at][1]}px`;
     });
