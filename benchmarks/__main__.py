@@ -5,6 +5,7 @@ import os
 import pkgutil
 import platform
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def main():
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}. Choose from {', '.join(CASES)}.")
     os.environ["FEWER_BENCH_ONLY"] = arguments.only
+    warnings.filterwarnings("ignore", module="sklearn")  # the peers warn of their own deprecations
 
     print(f"{cpu_name()}, {thread_count()} threads\n")
     print("| Case | fewer, s | Peer | Peer, s | Ratio | Target | Quality | Met |\n" + "|---" * 8 + "|")

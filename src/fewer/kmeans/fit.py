@@ -22,6 +22,8 @@ from fewer.rows.base import Rows
 from fewer.rows.choose import for_clusters
 from fewer.rows.memory import MemoryRows
 
+BEST_WORK = 8  # the best effort makes about this many times the passes, so the kernels pay sooner
+
 
 def fit_kmeans(
     rows: Rows,
@@ -49,7 +51,8 @@ def fit_kmeans(
         choice = choose_k(rows, metric=metric, seed=seed)
         n_clusters = choice.best
     count = _checked_count(n_clusters, rows)
-    rows, spherical = in_metric(for_clusters(rows, count), metric), metric == "cosine"
+    work = count * (BEST_WORK if effort == "best" else 1)
+    rows, spherical = in_metric(for_clusters(rows, work), metric), metric == "cosine"
     random = np.random.default_rng(seed)
 
     def attempt() -> KMeansResult:

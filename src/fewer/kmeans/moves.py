@@ -1,6 +1,7 @@
 """The two moves that change the number of centres: splitting clusters, and merging them."""
 
 import heapq
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from fewer.kmeans.lloyd import Clustering
 from fewer.rows.tracker import MemoryTracker
 
 MERGE_PARTNERS = 3
+EVERY_PAIR_VALUES = 1024  # among so few centres, pricing every pair is quicker than finding the near ones
 LEAST_REACH = 0.1
 # What a cluster's first, second, ... new centre is worth, as a share of its error.
 FURTHER_SPLITS = np.arange(1, 33)[:, None] ** -1.2
@@ -51,14 +53,14 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
             cluster = joined_to[cluster]
         return cluster
 
-    def offer(a: int, b: int) -> tuple[float, int, int, int]:
-        gap, both = means[a] - means[b], weights[a] + weights[b]
-        return both and weights[a] * weights[b] / both * float(gap @ gap), a, b, changes[a] + changes[b]
+    def offer(a: int, b: int, squared_gap: float) -> tuple[float, int, int, int]:
+        both = weights[a] + weights[b]
+        return both and weights[a] * weights[b] / both * squared_gap, a, b, changes[a] + changes[b]
 
     left, offers = len(means), []
     while left > n_clusters:
         if not offers:
-            offers = sorted(offer(a, b) for a, b in _pairs(means, sorted(set(map(home, joined_to)))))
+            offers = sorted(offer(*pair) for pair in _near_pairs(means, sorted(set(map(home, joined_to)))))
         _, a, b, seen = heapq.heappop(offers)
         if seen == changes[a] + changes[b]:
             share = weights[b] and weights[b] / (weights[a] + weights[b])
@@ -66,7 +68,8 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
             weights[a] += weights[b]
             joined_to[b], changes[a], changes[b], left = a, changes[a] + 1, changes[b] + 1, left - 1
         elif home(a) != home(b):  # one side has grown since, so the price is asked again
-            heapq.heappush(offers, offer(home(a), home(b)))
+            gap = means[home(a)] - means[home(b)]
+            heapq.heappush(offers, offer(home(a), home(b), float(gap @ gap)))
     kept = [cluster for cluster, target in enumerate(joined_to) if cluster == target]
     return Clustering.start(state.rows, means[kept], state.spherical)
 
@@ -89,12 +92,17 @@ def _nearest_centers(centers: Array, count: int) -> Array:
     return np.concatenate(pool.run(job, pool.spans(len(centers), 128)))
 
 
-def _pairs(means: Array, clusters: list[int]) -> set[tuple[int, int]]:
-    """The pairs among `clusters` that are near enough to be worth pricing."""
-    if len(clusters) <= MERGE_PARTNERS + 3:
-        return set(combinations(clusters, 2))
-    near = np.array(clusters)[_nearest_centers(means[clusters], MERGE_PARTNERS)].tolist()
-    return {(min(a, b), max(a, b)) for a, row in zip(clusters, near, strict=True) for b in row}
+def _near_pairs(means: Array, clusters: list[int]) -> Iterator[tuple[int, int, float]]:
+    """The pairs among `clusters` that are near enough to be worth pricing, with their squared gaps."""
+    numbers, own = np.array(clusters), means[clusters]
+    if own.size * len(own) <= EVERY_PAIR_VALUES:
+        gaps = own[:, None] - own
+        squares = np.vecdot(gaps, gaps).tolist()
+        yield from ((clusters[a], clusters[b], squares[a][b]) for a, b in combinations(range(len(own)), 2))
+        return
+    for near in _nearest_centers(own, min(MERGE_PARTNERS, len(own) - 1)).T:
+        gaps = own[near] - own
+        yield from zip(clusters, numbers[near].tolist(), np.vecdot(gaps, gaps).tolist(), strict=True)
 
 
 def is_well_separated(state: Clustering) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kmeans import lloyd, moves
 from fewer.kmeans.lloyd import Clustering
+from fewer.kmeans.polish import polish
 from fewer.kmeans.search import EFFORTS, Effort, breathe, converge, seed
 from fewer.kmeans.sketch import directions, sketch
 from fewer.progress import announce
@@ -16,6 +17,8 @@ from fewer.rows.base import Rows
 from fewer.rows.memory import MemoryRows
 
 SEED_ROWS = 1024
+FRESH_START_ROWS, MOST_STARTS = 6000, 40
+SEARCHED_ROWS = 256
 GROWTH = 8  # from one sample to the next
 STREAMED_SAMPLE_VALUES = 2**25
 SLIGHT_WORK = 2**27  # values × centres in a pass that takes about a millisecond
@@ -43,12 +46,17 @@ class Pipeline:
     random: np.random.Generator
 
     def run(self) -> Outcome:
+        """At the best effort, small data is worth starting on afresh many times."""
+        starts = min(max(FRESH_START_ROWS // self.rows.shape[0], 1), MOST_STARTS) if self._thorough else 1
+        return min((self._once() for _ in range(starts)), key=lambda attempt: attempt.state.inertia)
+
+    def _once(self) -> Outcome:
         announce("Seeding")
         sketched = directions(self.rows, self.n_clusters) > 0
         state = self._from_sketch() if sketched else self._seeded()
         heavy = state.tracker.reach() * state.totals.weights.sum() > HEAVY_TAIL * state.inertia
-        searched = sketched and self.effort is not EFFORTS["best"]  # the sketch had a search of its own
-        if heavy or not (searched or moves.is_well_separated(state)):
+        searched = sketched and not self._thorough  # the sketch had a search of its own
+        if heavy or not (searched or self._is_tiny or moves.is_well_separated(state)):
             state = self._searched(state, by_distance=heavy)
         sampled, reach = state.rows is not self.rows, state.tracker.reach()
         outcome = self._finished(state)
@@ -56,6 +64,15 @@ class Pipeline:
             again = self._finished(self._searched(outcome.state, by_distance=True))
             return min(outcome, again, key=lambda attempt: attempt.state.inertia)
         return outcome
+
+    @property
+    def _thorough(self) -> bool:
+        return self.effort is EFFORTS["best"]
+
+    @property
+    def _is_tiny(self) -> bool:
+        """Whether a search would take several times as long as the rest of the fit."""
+        return self.rows.shape[0] < SEARCHED_ROWS and not self._thorough
 
     @property
     def _seed_size(self) -> int:
@@ -117,6 +134,8 @@ class Pipeline:
         steps, converged = 1, True
         if self.effort.breaths or not ample or not self.tol:
             steps, converged = lloyd.accelerated(state, self.max_iter, least_gain, announce_step)
+        if self._thorough:
+            state = polish(state)
         state.finish()
         return Outcome(state, steps, converged)
 

@@ -10,6 +10,9 @@ from fewer.kmeans import lloyd, moves
 from fewer.kmeans.lloyd import Clustering
 from fewer.rows.memory import MemoryRows
 
+SPLIT_SHARE = 0.6  # of the centres, added in each round of seeding
+MOST_RANDOM_CENTERS = 128  # to start from: growing the rest is cheaper than moving them
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -36,7 +39,7 @@ class Effort:
 EFFORTS = {
     "fast": Effort(8, 400, 1, breaths=0, patience=0, steps=5, tolerance=1e-3, finish=10),
     "normal": Effort(16, 200, 1 / 6, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4),
-    "best": Effort(50, 2000, 1, breaths=60, patience=8, steps=30, tolerance=5e-5, finish=0.01),
+    "best": Effort(50, 2000, 1, breaths=60, patience=4, steps=24, tolerance=5e-5, finish=0.01),
 }
 
 
@@ -51,8 +54,11 @@ def random_rows(rows: MemoryRows, count: int, random: np.random.Generator) -> Ar
 
 def seed(rows: MemoryRows, n_clusters: int, spherical: bool, random: np.random.Generator) -> Clustering:
     """Centres as good as greedy k-means++ gives, in a number of passes that grows only as log k."""
-    start = random_rows(rows, max(1, min(n_clusters // 3, 128)), random)
-    return grow(Clustering.start(rows, start, spherical), n_clusters, max(1, n_clusters // 3), random)
+    surplus = max(1, n_clusters // 3)
+    count = min(math.ceil((n_clusters + surplus) / (1 + SPLIT_SHARE) ** 2), MOST_RANDOM_CENTERS)
+    return grow(
+        Clustering.start(rows, random_rows(rows, count, random), spherical), n_clusters, surplus, random
+    )
 
 
 def grow(state: Clustering, n_clusters: int, surplus: int, random: np.random.Generator) -> Clustering:
@@ -63,7 +69,7 @@ def grow(state: Clustering, n_clusters: int, surplus: int, random: np.random.Gen
         count = len(state.centers)
         if count >= goal or not state.inertia:  # with no inertia, every row lies on a centre
             break
-        state = moves.split(state, min(math.ceil(0.6 * count), goal - count), random)
+        state = moves.split(state, min(math.ceil(SPLIT_SHARE * count), goal - count), random)
     if count > n_clusters:
         return moves.merge(state, n_clusters)
     spare = np.repeat(state.centers[:1], n_clusters - count, axis=0)

@@ -131,7 +131,7 @@ def by_scatter(rows: Rows | None, problem: Problem, seed: int) -> Solution:
     if rows is not None and moments.rounding > EPSILON:
         # Each product is rounded in proportion to its own columns, so small columns lose nothing.
         exposure = pairs.vectors[:kept] ** 2 @ problem.variances[varies]
-        if np.any(values[:kept] < SQUARING_FLOOR[np.dtype(np.float32)] * exposure):
+        if np.any(values[:kept] < 4 * SQUARING_FLOOR[np.dtype(np.float32)] * exposure):
             precise = Problem.of(rows.scatter(precise=True), problem.request, problem.divisors is not None)
             return by_scatter(rows, precise, seed)
     floor = SQUARING_FLOOR[np.dtype(np.float64)] * values[:1].sum()

@@ -16,6 +16,7 @@ from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MemoryTracker
 
 EPSILON = float(np.finfo(np.float64).eps)
+FEW_ROWS = 8
 
 
 class ArrayRows(MemoryRows):
@@ -67,25 +68,46 @@ class ArrayRows(MemoryRows):
         return ArrayTracker(self, n_clusters)
 
     def nearest(self, centers: Array) -> Nearest:
+        if self.shape[0] <= FEW_ROWS and self.device.is_host and (found := self._nearest_of_few(centers)):
+            return found
         tracker = ArrayTracker(self, len(centers))
         tracker.update(centers.astype(np.float64))
         return Nearest(tracker.labels, self.device.put(tracker.distances(), np.float64))
 
+    @np.errstate(over="ignore", invalid="ignore")
+    def _nearest_of_few(self, centers: Array) -> Nearest | None:
+        """For so few rows, shifting the centres would be most of the work. None if a score is not finite."""
+        X = self.values.astype(centers.dtype, copy=False)
+        center_squares = np.vecdot(centers, centers)
+        scores, precision = center_squares / 2 - X @ centers.T, np.finfo(centers.dtype)
+        errors = (X.shape[1] + 4) * precision.eps * (
+            center_squares + np.vecdot(X, X)[:, None]
+        ) + precision.tiny
+        if not np.isfinite(errors.sum()):
+            return None
+        rows, near = np.nonzero(scores - errors <= (scores + errors).min(axis=1, keepdims=True))
+        gaps, squares = (
+            np.subtract(self.values[rows], centers[near], dtype=np.float64),
+            np.full(scores.shape, np.inf),
+        )
+        squares[rows, near] = np.vecdot(gaps, gaps)
+        return Nearest(squares.argmin(axis=1).astype(np.int32), squares.min(axis=1))
+
+    @np.errstate(over="ignore", invalid="ignore")
     def prepare(self, span: slice) -> tuple[Any, Any, Any, Any]:
         """A block in float64: as it is, shifted and transposed, its rounding margins, and weighted."""
         device, xp = self.device, self.device.xp
         block = self._deviations(span, None, np.float64)
-        if not device.all_finite(block):
-            self.refuse_non_finite()
         shifted = block - device.put(self.typical, np.float64)
         squares = device.row_squares(shifted)
         if not device.all_finite(8 * squares):
             self.refuse_non_finite()
+        margins = 16 * (self.shape[1] + 8) * EPSILON * squares
         # A last column of ones makes the product that sums the rows sum their weights too.
         weighted = xp.concat([block, xp.ones_like(block[:, :1])], axis=1)
         if self.weights is not None:
             weighted *= device.put(self.weights[span, None], np.float64)
-        return block, shifted.T, 16 * squares, weighted
+        return block, shifted.T, margins, weighted
 
     @cached_property
     def prepared(self) -> tuple[Any, Any, Any, Any]:
@@ -97,16 +119,18 @@ class ArrayTracker(MemoryTracker):
 
     def __init__(self, rows: ArrayRows, n_clusters: int) -> None:
         self.rows = rows
+        self._distances: Array | None = None
+        self._errors: Array | None = None
         self._blocks = rows.blocks(8 * max(n_clusters, rows.shape[1]), 2**22)
         self._numbers = rows.device.put(np.arange(n_clusters), np.float64)
-        self._rounding = (rows.shape[1] + 8) * EPSILON
+        self._rounding = 4 * (rows.shape[1] + 8) * EPSILON
 
     def _prepared(self, span: slice) -> tuple[Any, Any, Any, Any]:
         return self.rows.prepared if len(self._blocks) == 1 else self.rows.prepare(span)
 
     def update(self, centers: Array) -> Totals:
         device, xp = self.rows.device, self.rows.device.xp
-        self.centers, self._distances = centers, None
+        self.centers, self._distances, self._errors = centers, None, None
         shifted = device.put(centers - self.rows.typical, np.float64)
         half_squares = 0.5 * xp.vecdot(shifted, shifted)[:, None]
         parts, totals = [], 0
@@ -114,7 +138,7 @@ class ArrayTracker(MemoryTracker):
             block, transposed, margins, weighted = self._prepared(span)
             scores = half_squares - shifted @ transposed
             best = xp.min(scores, axis=0)
-            near = scores <= best + self._rounding * (margins + 4 * xp.abs(best))
+            near = scores <= best + (margins + self._rounding * xp.abs(best))
             members = device.cast(near, np.float64)
             if xp.count_nonzero(near) != block.shape[0]:
                 self._settle(block, members)
@@ -146,3 +170,8 @@ class ArrayTracker(MemoryTracker):
             )
             self._distances = np.concatenate([device.get(device.row_squares(gap)) for gap in gaps])
         return self._distances
+
+    def errors(self) -> Array:
+        if self._errors is None:
+            self._errors = super().errors()
+        return self._errors

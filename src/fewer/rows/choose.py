@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fewer.errors import InputError
-from fewer.rows.array import ArrayRows
+from fewer.rows.array import FEW_ROWS, ArrayRows
 from fewer.rows.base import Rows
 
 # Below these sizes a fit takes milliseconds in NumPy, which is less than loading the kernels.
@@ -34,7 +34,7 @@ def as_rows(X: Any, weights: Any = None) -> Rows:
 def for_clusters(rows: Rows, n_clusters: int) -> Rows:
     """The same rows, moved to the kernels if so many centres make a small table heavy work."""
     n_rows, n_columns = rows.shape
-    heavy = n_rows * n_clusters * (n_columns + 16) >= COMPILED_WORK
+    heavy = n_rows > FEW_ROWS and n_rows * n_clusters * (n_columns + 16) >= COMPILED_WORK
     if heavy and type(rows) is ArrayRows and rows.device.is_host:
         from fewer.rows.dense import DenseRows
 

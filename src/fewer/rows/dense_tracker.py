@@ -43,7 +43,7 @@ class DenseTracker(MovingSumsTracker):
         self._measured: tuple[Array, float] | None = None
         self._distances = NO_DISTANCES
         # A power of two that brings the rows near 1, so that float32 holds their squares.
-        spread = float((rows.probe[-2] - rows.probe[1]).max())
+        spread = float(rows.spread.max())
         self._scale = 2.0 ** -min(max(math.frexp(spread)[1], -120), 120)
         self._exact = np.float64 if values.dtype == np.float64 else np.float32
 
@@ -89,10 +89,10 @@ class DenseTracker(MovingSumsTracker):
 
     def _origin(self, centers: Array) -> Array:
         """The point to measure from. The screens are sharpest about the centres' mean, outliers aside."""
-        typical, probe = self.rows.typical, self.rows.probe
+        typical, spread = self.rows.typical, self.rows.spread
         if centers.shape[1] < SHARP_COLUMNS:
             return typical
-        mean, spread = centers.mean(axis=0), probe[-2] - probe[1]
+        mean = centers.mean(axis=0)
         return mean if np.sum((mean - typical) ** 2) < spread @ spread else typical
 
     def _screened(self, centers: Array, origin: Array) -> tuple[Array, Array, Array]:

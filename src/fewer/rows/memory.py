@@ -85,13 +85,18 @@ class MemoryRows(Rows):
             self.refuse_non_finite()
         return np.sort(probe, axis=0)
 
-    @property
+    @cached_property
     def typical(self) -> Array:
         """A point in the midst of the rows. Taking it from them first avoids cancellation.
 
         Each entry is a value from its column, so a constant column becomes exactly zero.
         """
         return self.probe[PROBE_ROWS // 2]
+
+    @cached_property
+    def spread(self) -> Array:
+        """A range that holds most of each column, whatever its outliers."""
+        return self.probe[-2] - self.probe[1]
 
     def blocks(self, row_bytes: int, block_bytes: int = CACHE_BYTES) -> list[slice]:
         size = max(1, self.device.block_bytes(block_bytes) // row_bytes)
@@ -120,11 +125,14 @@ class MemoryRows(Rows):
 
     def _sums_and_products(self, dtype: Any, blocks: list[slice], axes: Array | None, whole: bool) -> Moments:
         device, shift = self.device, self.typical
+        # Rows that straddle zero go to BLAS as they are, which saves copying them.
+        as_they_are = axes is None and self.weights is None and (np.abs(shift) <= self.spread).all()
         width = self.shape[1] if axes is None else axes.shape[1]
         on_device = None if axes is None else device.put(axes, dtype)
 
         def job(span: slice) -> Array:
-            block, roots = self._deviations(span, shift, dtype), self._root_weights(span, dtype)
+            block = self._deviations(span, None if as_they_are else shift, dtype)
+            roots = self._root_weights(span, dtype)
             if axes is not None:
                 block = block @ on_device
             if self.weights is not None:
@@ -139,7 +147,7 @@ class MemoryRows(Rows):
             if dtype != np.float64:
                 return self._sums_and_products(np.float64, blocks, axes, whole)
             self.refuse_non_finite()
-        origin = shift if axes is None else shift @ axes
+        origin = shift @ axes if axes is not None else 0 * shift if as_they_are else shift
         moments = Moments.about(origin, self.count, self.weight, total[0], total[1:] if whole else total[1])
         return replace(moments, rounding=float(np.finfo(dtype).eps))
 
@@ -222,7 +230,7 @@ class MemoryRows(Rows):
 
         row_bytes = max(matrix.shape) * dtype.itemsize
         # Each block reads the whole matrix, so it should be longer than the matrix is narrow.
-        length = min(max(CACHE_BYTES, 4 * min(matrix.shape) * row_bytes), PRODUCT_BYTES)
+        length = min(max(CACHE_BYTES, 8 * min(matrix.shape) * row_bytes), PRODUCT_BYTES)
         if self._fold(job, self.blocks(row_bytes, length), 1):
             self.refuse_non_finite()
         return result

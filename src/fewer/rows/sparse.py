@@ -98,7 +98,7 @@ class SparseRows(MemoryRows):
     @cached_property
     def origin(self) -> Array:
         """Zero, but for full columns that lie far from it: there, products would cancel."""
-        return np.where(np.abs(self.typical) > 8 * (self.probe[-2] - self.probe[1]), self.typical, 0)
+        return np.where(np.abs(self.typical) > 8 * self.spread, self.typical, 0)
 
     @cached_property
     def shifted(self) -> Any:
