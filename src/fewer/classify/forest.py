@@ -56,18 +56,11 @@ class _Ranks:
     """Each value as its rank among its column's distinct values. Past MOST_RANKS, neighbours share one."""
 
     def __init__(self, X: Array, order: Array) -> None:
-        if X.dtype == np.uint8:
-            self.codes = np.empty(X.shape[::-1], np.uint8)
-            pool.run(lambda span: np.copyto(self.codes[:, span], X[order[span]].T), pool.spans(len(X), 256))
-            self._lowest = self._highest = np.broadcast_to(
-                np.arange(256, dtype=np.float32), (X.shape[1], 256)
-            )
-            return
         self.codes = np.empty(X.shape[::-1], np.uint16)
-        self._lowest, self._highest = np.empty((2, X.shape[1], min(len(X), MOST_RANKS)), np.float32)
+        self._lowest, self._highest = np.empty((2, X.shape[1], min(max(len(X), 256), MOST_RANKS)), np.float32)
 
         def rank(span: slice) -> int:
-            block = X[:, span].astype(np.float32).take(order, axis=0).T.copy()
+            block = X[order, span].T.astype(np.float32, order="C")
             return max(self._rank(j, values) for j, values in enumerate(block, span.start))
 
         size = min(COLUMNS_A_JOB, -(-X.shape[1] // pool.thread_count()))
@@ -75,9 +68,13 @@ class _Ranks:
             self.codes = self.codes.astype(np.uint8)
 
     def _rank(self, column: int, values: Array) -> int:
-        distinct, ranks = np.unique(values, return_inverse=True)
+        least, greatest = float(values.min()), float(values.max())
+        if greatest - least < 256 and (values == np.rint(values)).all():  # these need no sorting
+            distinct, ranks = np.arange(least, greatest + 1), (values - least).astype(np.uint8)
+        else:
+            distinct, ranks = np.unique(values, return_inverse=True)
         run = -(-len(distinct) // MOST_RANKS)
-        self.codes[column] = ranks // run
+        self.codes[column] = ranks // run if run > 1 else ranks
         firsts = np.arange(0, len(distinct), run)
         self._lowest[column, : len(firsts)] = distinct[firsts]
         self._highest[column, : len(firsts)] = distinct.take(firsts + run - 1, mode="clip")

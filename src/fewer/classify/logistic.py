@@ -31,6 +31,8 @@ REFRESH = 30  # the most steps between two preconditioners
 BLOCK_VALUES = 2**25
 SAMPLE_ROWS_A_COLUMN = 8
 LEAST_SAMPLE = 1024
+# A row's earlier residuals count, up to this many times the mean loss, and fade by this much a refresh.
+WALL_HEIGHT, FADE = 10, 0.3
 # Rounding in float32 can hide a relative fall of this much.
 NOISE = 1e-8
 
@@ -112,7 +114,7 @@ class _Preconditioner:
         weights, sizes = objective.weights, np.abs(objective.residuals[c])
         curvatures = np.maximum(sizes - sizes * sizes / (weights + np.float32(1e-30)), 0)
         # A row that is safe now but was not a few steps ago is a wall, which the next step must not hit.
-        curvatures += 0.3 * np.maximum(np.minimum(self._recent[c], weights / 4) - curvatures, 0)
+        curvatures += FADE * np.maximum(np.minimum(self._recent[c], weights / 4) - curvatures, 0)
         floor = objective.penalty + self._damping + 1e-12
         if not self._whole:
             return (floor + curvatures.sum()) ** -0.5
@@ -147,7 +149,7 @@ def _sample(importances: Array, count: int) -> tuple[Array, Array]:
     chances = importances + np.float32(1e-30)
     for _ in range(3):  # a chance cannot pass 1, so its excess is shared out again
         chances = np.minimum(chances / chances.sum() * count, 1)
-    ends = np.cumsum(chances, dtype=np.float64)
+    ends = np.cumsum(chances.astype(np.float64))
     picks = np.searchsorted(ends, np.arange(0.5, ends[-1]))
     return picks, chances[picks]
 
@@ -175,12 +177,14 @@ def _minimise(objective: _Objective, point: Array, tol: float, max_iter: int) ->
     steps: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
     refreshed = due = 0
     for iteration in range(max_iter):
-        if iteration == due:
+        # When a step gains a hundredth of the one before, a new preconditioner is not worth its cost.
+        racing = iteration >= 2 and values[-2] - value < 0.01 * (values[-3] - values[-2])
+        if iteration >= due and not racing:
             # Damping in step with progress bounds the move along directions that have almost no curvature.
-            damping = 0.3 * max(values[refreshed] - value, 0) / max(iteration - refreshed, 1)
+            damping = max(values[refreshed] - value, 0) / max(iteration - refreshed, 1)
             precondition = _Preconditioner(objective, recent, damping, alike=not point.any())
             refreshed, due = iteration, iteration + min(max(iteration, 4), REFRESH)
-            recent[:] = 0
+            recent *= FADE
             steps.clear()
         direction = _direction(gradient, steps, precondition)
         fall = float(np.vdot(gradient, direction))
@@ -188,7 +192,8 @@ def _minimise(objective: _Objective, point: Array, tol: float, max_iter: int) ->
             return point, iteration, True
         for _ in range(30):
             new_value, new_gradient = objective(point - direction)
-            np.maximum(recent, np.abs(objective.residuals), out=recent)
+            ceiling = np.float32(WALL_HEIGHT * value / recent.shape[1])
+            np.maximum(recent, np.minimum(np.abs(objective.residuals), ceiling), out=recent)
             if new_value <= value - 1e-4 * fall + NOISE * value:
                 break
             shrink = min(0.5, max(0.1, fall / (2 * (new_value - value + fall))))  # to the foot of a parabola

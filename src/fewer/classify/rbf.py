@@ -19,7 +19,7 @@ JOB_WORK = 2**27
 # An exponential costs as much as this many columns.
 EXP_COLUMNS = 24
 # With fewer columns, computing a kernel value again is as quick as fetching it.
-CACHED_COLUMNS = 32
+CACHED_COLUMNS = 64
 LEAST_CACHED_ROWS = 48
 
 

@@ -30,6 +30,15 @@ def dense(X: Any) -> Array:
     return X.toarray()
 
 
+def _numbered(y: Array) -> tuple[Array, Array]:
+    """The classes in order, and each row's position among them."""
+    if y.dtype.kind == "i" and 0 <= y.min() <= y.max() < len(y):  # counting is quicker than hashing
+        present = np.bincount(y) > 0
+        return np.flatnonzero(present).astype(y.dtype), (np.cumsum(present) - 1)[y]
+    classes = np.unique(y)
+    return classes, np.searchsorted(classes, y)
+
+
 def is_positive(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) < math.inf
 
@@ -55,9 +64,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, accept_sparse="csr")
         if y.dtype.kind not in "iub":
             check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        X = dense(X)
-        return X, np.searchsorted(self.classes_, y), as_rows(X, sample_weight).weights  # type: ignore[attr-defined]
+        X, (self.classes_, labels) = dense(X), _numbered(y)
+        return X, labels, as_rows(X, sample_weight).weights  # type: ignore[attr-defined]
 
     def _class_weights(self, class_weight: Any, labels: Array, weights: Array | None) -> Array:
         if class_weight is None:
@@ -72,7 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return factors
 
     def _require_two_classes(self, labels: Array, weights: Array) -> None:
-        if np.count_nonzero(np.bincount(labels, weights)) < 2:
+        if not ((labels != labels[weights.argmax()]) & (weights > 0)).any():
             raise InputError(
                 f"{type(self).__name__} needs two classes, but only one class has any rows or weight."
             )

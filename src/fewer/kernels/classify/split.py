@@ -110,7 +110,7 @@ def best_cut(
     """
     shift, cuts = 0, size
     if size > EXACT_ROWS:
-        while (high - low) >> shift >= min(size, BINS):
+        while (high - low) >> shift >= min(4 * size, BINS):
             shift += 1
         cuts = ((high - low) >> shift) + 1
     # Where leaves have a least size, one more round counts the rows of every class together.
