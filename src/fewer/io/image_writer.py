@@ -59,7 +59,7 @@ def _write_png(image: Image.Image, palette: Array, file: io.BytesIO) -> None:
     if "transparency" in image.info:
         putchunk(file, b"tRNS", image.info["transparency"])
     # Packed rows are short and repetitive, and repay the slower level.
-    putchunk(file, b"IDAT", deflate.zlib_compress(rows.data, 7 if depth == 8 else 8))
+    putchunk(file, b"IDAT", bytes(deflate.zlib_compress(rows.data, 7 if depth == 8 else 8)))
     putchunk(file, b"IEND")
 
 
