@@ -48,6 +48,12 @@ class Column:
             return np.full(len(self.cells), np.nan)
         return (self.cells.cast(pl.Float64) if self.cells.dtype.is_decimal() else self.cells).to_numpy()
 
+    @property
+    def as_typed(self) -> pl.Series:
+        """The cells, with null for an empty one."""
+        all_numbers = self.readings is not None and self.counts[0] == len(self.cells)
+        return self.cells if all_numbers or self.cells.dtype != pl.String else self.cells.replace("", None)
+
     def take(self, rows: Array) -> "Column":
         return Column(self.name, self.cells.gather(rows), self.readings and self.readings[rows])
 

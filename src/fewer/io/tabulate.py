@@ -42,7 +42,7 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
     def cells(wanted: Sequence[str]) -> pl.LazyFrame:
         chosen = [columns[names.find(name)] for name in wanted]
         if sheet.retype is None or not any(column.is_typed for column in chosen):
-            return pl.LazyFrame({column.name: column.cells for column in chosen})
+            return pl.LazyFrame({column.name: column.as_typed for column in chosen})
         typed = sheet.retype().select(pl.nth([names.find(name) for name in wanted]))
         if rows is None:
             return typed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,11 +60,12 @@ def write_rows(
 
     columns = pool.run(_contiguous, list(results.values()))
     frame = pl.LazyFrame([pl.Series(name, values) for name, values in zip(results, columns, strict=True)])
-    frame = frame.with_columns(pl.selectors.float().fill_nan(None))
-    whole_numbers = pl.selectors.signed_integer().as_expr()
-    frame = frame.with_columns(whole_numbers.replace(-1, None))
+    frame = frame.with_columns(
+        pl.selectors.float().fill_nan(None), pl.selectors.signed_integer().as_expr().replace(-1, None)
+    )
     if carried and table.cells:
-        cells = table.cells(carried).rename(dict(zip(carried, distinct(carried, results), strict=True)))
+        cells = table.cells(carried)
+        cells = _renamed(cells, carried, distinct(carried, results))
         frame = pl.concat([cells if kind in (".csv", ".tsv") else _typed(cells), frame], how="horizontal")
     with replacing(path) as draft, _as_os_errors(path):
         if kind == ".parquet":
@@ -73,7 +74,13 @@ def write_rows(
             whole = _flat(frame).collect()
             _write_workbook(draft, {"Results": [whole.columns, *whole.iter_rows()]})
         else:
-            _defused(_flat(frame)).sink_csv(draft, separator="," if kind == ".csv" else "\t")
+            numbers = set(table.file_columns) - {*table.not_analysed, *table.categories}
+            _defused(_flat(frame), numbers).sink_csv(draft, separator="," if kind == ".csv" else "\t")
+
+
+def _renamed(frame: pl.LazyFrame, old: Sequence[str], new: Sequence[str]) -> pl.LazyFrame:
+    changes = {before: after for before, after in zip(old, new, strict=True) if before != after}
+    return frame.rename(changes) if changes else frame
 
 
 def _contiguous(values: Array) -> Array:
@@ -133,22 +140,26 @@ def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
             )
         return pl.col(name).cast(pl.String)
 
-    others = frame.select(~pl.selectors.numeric() & ~pl.selectors.string()).collect_schema()
-    return frame.with_columns(as_text(name, kind) for name, kind in others.items())
+    kinds = frame.collect_schema().items()
+    others = [as_text(name, kind) for name, kind in kinds if not kind.is_numeric() and kind != pl.String]
+    return frame.with_columns(others) if others else frame
 
 
-def _defused(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """With an apostrophe before each text that a spreadsheet would run as a formula."""
+def _defused(frame: pl.LazyFrame, numbers: Container[str]) -> pl.LazyFrame:
+    """With an apostrophe before each text that a spreadsheet would run. Columns of `numbers` hold none."""
     import polars as pl
 
     def defuse(text: pl.Expr) -> pl.Expr:
         runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
         return pl.when(~runs).then(text).otherwise("'" + text)
 
-    names = frame.collect_schema().names()
-    headers = pl.DataFrame({"name": names}).select(defuse(pl.col("name"))).to_series()
-    frame = frame.with_columns(defuse(pl.selectors.string().as_expr().replace("", None)))
-    return frame.rename(dict(zip(names, distinct(headers), strict=True)))
+    schema = frame.collect_schema()
+    if text := [
+        at for at, (name, kind) in enumerate(schema.items()) if kind == pl.String and name not in numbers
+    ]:
+        frame = frame.with_columns(defuse(pl.nth(text)))
+    headers = pl.DataFrame({"name": schema.names()}).select(defuse(pl.col("name"))).to_series()
+    return _renamed(frame, schema.names(), distinct(headers))
 
 
 def _write_workbook(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:
