@@ -23,7 +23,7 @@ import sys
 import faiss, numpy as np, pyarrow as pa, pyarrow.parquet as pq
 path, output, components, k = sys.argv[1:]
 table = pq.read_table(path)
-X = np.vstack([part.flatten().to_numpy().reshape(len(part), -1) for part in table["embedding"].chunks], dtype="f4")
+X = np.vstack([part.flatten().to_numpy().reshape(len(part), -1) for part in table["embedding"].chunks])
 faiss.normalize_L2(X)
 pca = faiss.PCAMatrix(X.shape[1], int(components))
 pca.train(X)

@@ -49,6 +49,14 @@ def test_apply_takes_one_row_and_names_every_missing_column(run, facts, people):
     assert "lacks: 'weight', 'pay'" in run("apply", "m.fewer", "lacking.csv", status=1).stderr
 
 
+def test_numbered_columns_may_be_shuffled_too(run):
+    pd.DataFrame(X).to_csv("numbered.csv", index=False)
+    pd.DataFrame(X)[[0, 3, 1, 2]].to_csv("shuffled.csv", index=False)
+    run("pca", "numbered.csv", "-n", 2, "--save", "m.fewer", "-o", "fitted.npy")
+    run("apply", "m.fewer", "shuffled.csv", "-o", "applied.npy")
+    np.testing.assert_allclose(np.load("applied.npy"), np.load("fitted.npy"))
+
+
 def test_files_without_names_are_matched_by_position(run):
     np.savetxt("labelled.csv", np.column_stack([np.arange(80) % 2, X]), delimiter=",")
     np.save("bare.npy", X)

@@ -124,6 +124,10 @@ def read_with_variables(
     """The table, and the columns that describe its rows."""
     more["ignore"] = [*given["ignore"], *supplementary]
     table = read(file, **given | more)
+    if supplementary and table.is_array and table.file_columns in ([], [table.label]):
+        raise InputError(
+            "--supplementary is for the columns of a table. For an array, use --label or --ignore."
+        )
     variables = own_variables(table, supplementary)
     for position in Names(table.file_columns).find_all(supplementary):
         table.ignored[table.file_columns[position]] = "supplementary"

@@ -112,7 +112,12 @@ def _numbers_are_names(cells: Readings) -> bool:
         return False
     named = cells.numbers[:, 0]
     first, rest = values[named, 0], values[named, 1:]
-    if len(first) < 2 or not _ordered(first[:, None])[0]:
+    if len(first) < 2:
+        return False
+    fractions = bool((rest[~np.isnan(rest)] % 1 != 0).any())
+    if fractions and len(first) > 2 and np.array_equal(np.sort(first), np.arange(len(first))):
+        return True  # the names that pandas gives, in any order
+    if not _ordered(first[:, None])[0]:
         return False
     whole = bool((first == np.rint(first)).all())
     if whole and first.min() >= 1800 and first.max() <= 2200:
@@ -120,7 +125,7 @@ def _numbers_are_names(cells: Readings) -> bool:
     if _ordered(rest).mean() > 0.5:
         return False
     counts_up = whole and first[0] in (0, 1) and (np.diff(first) == 1).all()
-    unlike_data = bool((rest[~np.isnan(rest)] % 1 != 0).any()) or not named.all()
+    unlike_data = fractions or not named.all()
     if counts_up and (len(first) >= 6 or (unlike_data and (first[0] == 0 or not named.all()))):
         return True
     return len(first) >= 10 and not _ordered(rest).any()
@@ -137,6 +142,7 @@ def column_names(header: Row | None, width: int) -> list[str]:
     if header is None:
         return [str(position) for position in range(width)]
     names = [" ".join(unicodedata.normalize("NFC", cell or "").split()) for cell in header[:width]]
+    names = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in names]  # Polars would read these as patterns
     names += [""] * (width - len(names))
     return distinct(name or f"column {position}" for position, name in enumerate(names))
 

@@ -45,6 +45,8 @@ def why_not_a_quantity(column: Column, position: int) -> str | None:
     if not column.is_numeric:
         return _kind_of_text(column)
     head = column.values[:SAMPLE_ROWS]
+    if head[0] != head[0] and np.isnan(column.values).all():
+        return EMPTY
     parts = _name_parts(column.name)
     if _DATE_WORDS.intersection(parts) and (head > 10_000).any() and not (head < 10_000).any():
         return DATES

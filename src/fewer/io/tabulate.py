@@ -84,7 +84,7 @@ def _data_rows(
         return columns, None, list(sheet.notes)
     is_data, others = find_non_data(columns, keep_words=keep_words)
     if not is_data.any():
-        raise InputError("The file has no rows of data.")
+        raise InputError("No row of the file holds a table's numbers. Check its format, and --separator.")
     notes = list(sheet.notes)
     for kind, rows in others.items():
         if len(rows):

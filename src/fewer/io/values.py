@@ -104,6 +104,10 @@ class Numbers:
 
 def as_variable(cells: pl.Series) -> Array:
     """A column that describes rows: whole numbers, numbers with NaN for blanks, or text with "" for them."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        raise InputError(
+            f"Column {cells.name!r} holds {cells.dtype}, which is neither numbers nor categories."
+        )
     (column,) = read_columns(Sheet([""], [cells]), ())
     if not column.is_numeric or column.counts[1] or spelt_as_code(column):
         return tidy_text(cells)

@@ -44,13 +44,17 @@ class Inputs:
 
     def _choose(self, set_aside: list[str], names: Sequence[str]) -> list[int] | None:
         lookup, positional = Names(names), _are_positions(names)
-        if self.named and not positional:
+        if self._goes_by_name(names):
             return self._by_name(lookup)
         if positional and not self.named and len(names) == self.file_width:
             return [int(column) for column in self.columns]
         refused = {lookup.get(name) for name in set_aside}
         rest = [position for position in range(len(names)) if position not in refused]
         return rest if len(rest) == len(self.columns) else None
+
+    def _goes_by_name(self, names: Sequence[str]) -> bool:
+        """A header such as 2, 0, 1 names the positions of a file that had 0, 1, 2."""
+        return not _are_positions(names) and (self.named or set(self.columns) <= set(names))
 
     def _by_name(self, lookup: Names) -> list[int]:
         positions = [lookup.named(name) for name in self.columns]
@@ -66,7 +70,7 @@ class Inputs:
         if not self.columns:
             raise InputError("This model is not for rows of a table.")
         table = X if isinstance(X, Table) else self._from_memory(X)
-        if self.named and not table.is_array and not _are_positions(table.file_columns):
+        if not table.is_array and self._goes_by_name(table.file_columns):
             order = self._by_name(Names(table.columns))
             if order != list(range(len(table.columns))):
                 table = replace(table, X=table.X[:, order], columns=[table.columns[at] for at in order])
@@ -74,6 +78,10 @@ class Inputs:
             raise InputError(
                 f"The model takes {len(self.columns):,} columns, and {table.source} has {table.X.shape[1]:,}."
                 " Without names to match, they must be the same ones in the same order."
+            )
+        if self.named and table.columns[0] == "0" != self.columns[0]:
+            table = replace(
+                table, notes=[*table.notes, "The columns have no names, so they were taken in order."]
             )
         return self._recoded(table) if self.categories else table
 
@@ -101,7 +109,7 @@ class Inputs:
 
 
 def _are_positions(names: Sequence[str]) -> bool:
-    return all(name.isdigit() for name in names) and names[0] == "0"
+    return names[0] == "0" and all(map(str.isdecimal, names)) and list(names) == sorted(names, key=int)
 
 
 def _renumbered(codes: Array, found: Sequence[str], known: Sequence[str]) -> Array:
