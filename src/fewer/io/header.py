@@ -40,7 +40,7 @@ class _Head:
         numeric = later.numbers.sum(axis=1) > later.words.sum(axis=1)
         measured = text.str.contains(f"(?:{MEASURE})$").fill_null(False).to_numpy().reshape(width, -1)
         naming = (
-            cells.dressed & measured & ~later.dressed.any(axis=1)[:, None]
+            cells.dressed & measured & ~later.dressed.any(axis=1, keepdims=True)
         )  # "10%" or "6 h" above bare numbers
         self.cells, self.all_words = cells[numeric], cells.words.sum(axis=0)
         self.words = (cells.words | naming)[numeric].sum(axis=0)

@@ -96,21 +96,21 @@ def _with_rows(table: Table, X: Blocks | Array, cells: Callable[[Sequence[str]],
 
 def _vector_column(schema: pl.Schema, request: Request) -> str | None:
     """The column of vectors to analyse: one that was asked for, or the first of floats or of fixed length."""
-    lists = [
-        name
+    lists = {
+        name: kind
         for name, kind in schema.items()
         if isinstance(kind, pl.List | pl.Array) and kind.inner.is_numeric()
-    ]
+    }
     if not lists:
         return None
     names = Names(schema.names())
     if (asked := request.asked_for(names)) is not None:
-        return next((names.names[at] for at in asked if names.names[at] in lists and len(asked) == 1), None)
+        return names.names[asked[0]] if len(asked) == 1 and names.names[asked[0]] in lists else None
     refused = {names.names[at] for at in names.find_all(request.ignore)}
     alone = sum(kind.is_numeric() for kind in schema.values()) < 2
     likely = [
-        name for name in lists if alone or isinstance(schema[name], pl.Array) or schema[name].inner.is_float()
-    ]  # type: ignore[attr-defined]
+        name for name, kind in lists.items() if alone or isinstance(kind, pl.Array) or kind.inner.is_float()
+    ]
     return next((name for name in likely if name not in refused), None)
 
 
