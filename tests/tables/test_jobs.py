@@ -1,5 +1,7 @@
 """Three jobs from the raw file to the answer, on generated data with a planted truth."""
 
+from pathlib import Path
+
 import fastexcel
 import numpy as np
 import pandas as pd
@@ -91,6 +93,15 @@ def test_genes_show_the_treatment_once_depth_is_equalised(run, facts):
     assert len(found["columns"]) == 500 and not found["advice"]
     run("apply", "m.fewer", "counts.tsv", "--transpose", "-o", "again.csv")
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), scores)
+
+
+def test_meta_joins_a_table_of_words_by_loosely_spelt_names(facts, run):
+    Path("t.csv").write_text("name,a,b\nS-01,1,2\nS-02,2,1\nS-03,8,9\nS-04,9,9.5\n")
+    Path("meta.csv").write_text("group,id\nlow,s.02\nhigh,s.03\nlow,s.01\nhigh,s.04\n")
+    crossed = facts("cluster", "t.csv", "-k", 2, "--meta", "meta.csv")["categories"]["group"]
+    assert sorted(crossed["counts"]) == [[0, 2], [2, 0]]
+    Path("meta.csv").write_text("id,group\nS-01,low\nS-01,high\n")
+    assert "more than one row for S-01" in run("pca", "t.csv", "--meta", "meta.csv", status=1).stderr
 
 
 def write_vectors(path, vectors):

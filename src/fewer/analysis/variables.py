@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -57,47 +58,41 @@ def own_variables(table: Table, wanted: Sequence[str] = ()) -> dict[str, Array]:
     return variables
 
 
-def joined(table: Table, meta: dict[str, Array], source: str) -> tuple[dict[str, Array], list[str]]:
+def _loosely(name: str) -> str:
+    """R writes a dot, and people a space or an underscore, where a sample's name has a hyphen."""
+    return folded(name).replace(".", "").replace("-", "")
+
+
+def joined(table: Table, meta: Table) -> tuple[dict[str, Array], list[str]]:
     """The columns of a second file in the order of the table's rows, and notes on what did not match."""
     if table.row_names is None:
         raise InputError(f"No column of {table.source} names its rows, so --meta has nothing to join by.")
-    # R writes a dot, and people a space or an underscore, where a sample's name has a hyphen.
-    spellings = [str, lambda name: folded(name).replace(".", "").replace("-", "")]
-    options = [
-        (name, spell, [spell(key) for key in as_text(keys)])
-        for spell in spellings
-        for name, keys in meta.items()
-    ]
-    own = {spell: [spell(name) for name in table.row_names] for spell in spellings}
-    key_column, spell, keys = max(
-        options, key=lambda option: len(set(option[2]) & set(own[option[1]]) - {""})
+    texts = {column: meta.text(column).tolist() for column in meta.file_columns}
+    own = {spell: set(map(spell, table.row_names)) - {""} for spell in (str, _loosely)}
+    spell, key = max(
+        product(own, texts), key=lambda way: len(own[way[0]].intersection(map(way[0], texts[way[1]])))
     )
-    positions = {key: position for position, key in enumerate(keys) if key}
-    rows = np.array([positions.get(name, -1) for name in own[spell]])
+    given = texts[key]
+    positions = {spell(name): at for at, name in enumerate(given) if name}
+    rows = np.array([positions.get(spell(name), -1) for name in table.row_names])
     if (rows < 0).all():
         raise InputError(
-            f"No column of {source} holds the names of the rows, such as {listed(table.row_names, 3)}."
+            f"No column of {meta.source} holds the names of the rows, such as {listed(table.row_names, 3)}."
         )
-    given = as_text(meta[key_column])
-    if repeated := sorted({given[at] for at, key in enumerate(keys) if key and positions[key] != at}):
-        raise InputError(f"{source} has more than one row for {listed(repeated)}. Keep one for each.")
+    if repeated := sorted({name for at, name in enumerate(given) if name and positions[spell(name)] != at}):
+        raise InputError(f"{meta.source} has more than one row for {listed(repeated)}. Keep one for each.")
 
     notes = [
-        f"Joined {source} by its column {key_column}:"
+        f"Joined {meta.source} by its column {key}:"
         f" {np.count_nonzero(rows >= 0):,} of {len(rows):,} rows match."
     ]
     if absent := [name for name, row in zip(table.row_names, rows, strict=True) if row < 0]:
-        notes.append(f"Not in {source}: {listed(absent, 20)}.")
+        notes.append(f"Not in {meta.source}: {listed(absent, 20)}.")
     if unused := [given[at] for at in sorted(set(positions.values()) - set(rows.tolist()))]:
-        notes.append(f"Only in {source}: {listed(unused, 20)}.")
-    others = {name: values for name, values in meta.items() if name != key_column}
-    names = distinct(others, table.file_columns)
-    return {name: _at(values, rows) for name, values in zip(names, others.values(), strict=True)}, notes
-
-
-def as_text(variable: Array) -> list[str]:
-    codes, levels = as_categories(variable)
-    return np.array([*levels, ""], object)[codes].tolist()
+        notes.append(f"Only in {meta.source}: {listed(unused, 20)}.")
+    others = [column for column in meta.file_columns if column != key]
+    names = zip(distinct(others, table.file_columns), others, strict=True)
+    return {name: _at(meta.variable(column), rows) for name, column in names}, notes
 
 
 def _at(values: Array, rows: Array) -> Array:

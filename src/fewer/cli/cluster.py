@@ -1,7 +1,6 @@
 """`fewer cluster`."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import click
@@ -9,16 +8,14 @@ import numpy as np
 
 from fewer.analysis import outputs, sheets
 from fewer.analysis.clusters import Clusters, find_clusters
-from fewer.cli import options, preparing, terminal
+from fewer.cli import preparing, table_job, terminal
 from fewer.cli.reading import print_reading
 from fewer.io.names import listed
-from fewer.io.shapes import checked_shape
 from fewer.io.write import check_format, write_sheets
 from fewer.kmeans.predict import METRICS
 from fewer.models.file import save as save_model
 from fewer.pca.request import Request
 from fewer.prepare.chain import spread
-from fewer.prepare.fit import Recipe
 
 SHOWN_CLUSTERS = 20
 SIDE_BY_SIDE = 12
@@ -34,7 +31,6 @@ def _cluster_count(context: click.Context, option: click.Parameter, text: str) -
 
 
 @click.command("cluster", short_help="Sort a table's rows into clusters, with K-means.")
-@click.argument("file")
 @click.option(
     "-k",
     "--clusters",
@@ -50,80 +46,38 @@ def _cluster_count(context: click.Context, option: click.Parameter, text: str) -
     "--effort", type=click.Choice(["fast", "normal", "best"]), default="normal", help="How hard to search."
 )
 @click.option("--metric", type=click.Choice(METRICS), default="euclidean", help="What makes two rows alike.")
-@click.option(
-    "-o", "--output", type=options.OUTPUT_FILE, help="Write the clusters: .csv .tsv .xlsx .parquet .npy"
-)
-@preparing.options
-def command(
-    file: str,
-    clusters: int | str,
-    pca: Request,
-    effort: str,
-    metric: str,
-    output: Path | None,
-    reading: dict[str, Any],
-    recipe: Recipe,
-    categorical: Sequence[str],
-    supplementary: Sequence[str],
-    meta: str | None,
-    tables: Path | None,
-    report: Path | None,
-    shape: tuple[int, ...] | None,
-    memory: int,
-    save: Path | None,
-    force: bool,
-    as_json: bool,
-    seed: int,
-) -> None:
+@table_job.options
+def command(clusters: int | str, pca: Request, effort: str, metric: str, **shared: Any) -> None:
     """Sort the rows of FILE into clusters, numbered from the largest, and say what each is.
 
     FILE is CSV or other text, Excel, Parquet, .npy, .npz, .mat or IDX, or - for standard input.
     A column is given by its name, or by its position from 0.
     """
-    written = [output, tables, report, save]
-    preparing.check_outputs(written, force=force)
-    preparing.check_workbook(tables)
-    if output:
-        check_format(output)
+    job = table_job.TableJob(**shared)
     with terminal.progress():
-        table, variables = preparing.read_with_variables(
-            file, reading, supplementary, meta, categorical=categorical, memory=memory
-        )
-        if output:
-            check_format(output, table.n_rows, len(table.file_columns) + 2)
-        if shape:
-            checked_shape(shape, len(table.columns))
-        found = find_clusters(
-            table,
-            recipe,
-            variables,
-            clusters,
-            n_components=pca,
-            metric=metric,
-            effort=effort,
-            seed=seed,
-            memory=memory,
-        )
-        blanks = found.prepared.blanks
-        if output:
+        table, variables = job.begin()
+        if job.output:
+            check_format(job.output, n_columns=len(table.file_columns) + 3)
+        search = partial(find_clusters, metric=metric, effort=effort, seed=job.seed, memory=job.memory)
+        found = search(table, job.recipe, variables, clusters, n_components=pca)
+        blanks, summary = found.prepared.blanks, partial(_print_summary, found)
+        if job.output:
             labels, distances = (spread(values, blanks.usable) for values in (found.labels, found.distances))
-            outputs.write_clusters(output, table, blanks, labels, distances, metric)
-        if tables:
-            write_sheets(tables, sheets.of_clusters(found))
-        if save:
-            save_model(found.model, save)
-        if report:
+            outputs.write_clusters(job.output, table, blanks, labels, distances, metric)
+        if job.tables:
+            write_sheets(job.tables, sheets.of_clusters(found))
+        if job.save:
+            save_model(found.model, job.save)
+        if job.report:
             from fewer.cli import reporting
 
-            reporting.write(
-                report, reporting.of_clusters(found, shape), table.source, lambda: _print_summary(found)
-            )
-        facts = _facts(found) if as_json else None
+            reporting.write(job.report, reporting.of_clusters(found, job.shape), table.source, summary)
+        facts = _facts(found) if job.as_json else None
     if facts:
         terminal.print_json(facts)
         return
-    _print_summary(found)
-    preparing.print_ending(found.advice, written)
+    summary()
+    preparing.print_ending(found.advice, job.written)
 
 
 def _print_summary(found: Clusters) -> None:

@@ -1,8 +1,6 @@
 """`fewer pca`."""
 
-from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -11,17 +9,15 @@ import numpy as np
 from fewer.analysis import outputs, sheets
 from fewer.analysis.components import Components, component_names, find_components
 from fewer.arrays import Array
-from fewer.cli import options, preparing, terminal
+from fewer.cli import options, preparing, table_job, terminal
 from fewer.cli.reading import print_reading
 from fewer.io.names import listed
-from fewer.io.shapes import checked_shape
-from fewer.io.write import check_format, write_sheets
+from fewer.io.write import write_sheets
 from fewer.models.file import save as save_model
 from fewer.pca.explain import Rotation
 from fewer.pca.explain import varimax as rotate
 from fewer.pca.request import Request
 from fewer.prepare.chain import spread
-from fewer.prepare.fit import Recipe
 
 SHOWN_COMPONENTS = 8
 SHOWN_VARIANCES = 12
@@ -30,7 +26,6 @@ OUTLIER_CELLS = 1 << 21  # above this, the search for outliers waits for --diagn
 
 
 @click.command("pca", short_help="Reduce a table to its principal components.")
-@click.argument("file")
 @click.option(
     "-n",
     "--components",
@@ -39,79 +34,45 @@ OUTLIER_CELLS = 1 << 21  # above this, the search for outliers waits for --diagn
     help="How many to keep: 3, 0.8 of the variance, or a rule such as kaiser. Default: compare the rules.",
 )
 @click.option(
-    "-o", "--output", type=options.OUTPUT_FILE, help="Write the scores: .csv .tsv .xlsx .parquet .npy"
-)
-@click.option(
     "--reconstruct", type=options.OUTPUT_FILE, help="Write the rows as the components rebuild them."
 )
 @click.option("--diagnostics", is_flag=True, help="Add each row's T², error, contributions and cos² to -o.")
 @click.option("--varimax", is_flag=True, help="Also show the loadings after varimax rotation.")
 @click.option("--whiten", is_flag=True, help="Give the scores unit variance.")
-@preparing.options
-def command(
-    file: str,
-    components: Request,
-    output: Path | None,
-    reconstruct: Path | None,
-    diagnostics: bool,
-    varimax: bool,
-    whiten: bool,
-    reading: dict[str, Any],
-    recipe: Recipe,
-    categorical: Sequence[str],
-    supplementary: Sequence[str],
-    meta: str | None,
-    tables: Path | None,
-    report: Path | None,
-    shape: tuple[int, ...] | None,
-    memory: int,
-    save: Path | None,
-    force: bool,
-    as_json: bool,
-    seed: int,
-) -> None:
+@table_job.options
+def command(components: Request, diagnostics: bool, varimax: bool, whiten: bool, **shared: Any) -> None:
     """Find the principal components of FILE, and say what they mean and what they lose.
 
     FILE is CSV or other text, Excel, Parquet, .npy, .npz, .mat or IDX, or - for standard input.
     A column is given by its name, or by its position from 0.
     """
-    written = [output, reconstruct, tables, report, save]
-    preparing.check_outputs(written, force=force)
-    preparing.check_workbook(tables)
-    for path in filter(None, [output, reconstruct]):
-        check_format(path)
+    job = table_job.TableJob(**shared)
     with terminal.progress():
-        table, variables = preparing.read_with_variables(
-            file, reading, supplementary, meta, categorical=categorical, memory=memory
-        )
-        for path in filter(None, [output, reconstruct]):
-            check_format(path, table.n_rows, len(table.columns) * (path == reconstruct))
-        if shape:
-            checked_shape(shape, len(table.columns))
-        found = find_components(table, recipe, variables, components, whiten=whiten, seed=seed)
+        table, variables = job.begin()
+        found = find_components(table, job.recipe, variables, components, whiten=whiten, seed=job.seed)
         rotation = rotate(found.pca.loadings) if varimax else None
         blanks = found.prepared.blanks
-        if output:
+        if job.output:
             more = outputs.row_measures(found) if diagnostics else {}
-            outputs.write_scores(output, table, blanks, spread(found.scores, blanks.usable), more)
-        if reconstruct:
-            outputs.write_reconstruction(reconstruct, found)
-        if tables:
-            write_sheets(tables, sheets.of_components(found, rotation))
-        if save:
-            save_model(found.model, save)
+            outputs.write_scores(job.output, table, blanks, spread(found.scores, blanks.usable), more)
+        if job.reconstruct:
+            outputs.write_reconstruction(job.reconstruct, found)
+        if job.tables:
+            write_sheets(job.tables, sheets.of_components(found, rotation))
+        if job.save:
+            save_model(found.model, job.save)
         small = not table.is_array and table.n_rows * len(table.columns) <= OUTLIER_CELLS
         outliers = _outliers(found) if diagnostics or small else None
         summary = partial(_print_summary, found, rotation, outliers)
-        if report:
+        if job.report:
             from fewer.cli import reporting
 
-            reporting.write(report, reporting.of_components(found, shape), table.source, summary)
-    if as_json:
+            reporting.write(job.report, reporting.of_components(found, job.shape), table.source, summary)
+    if job.as_json:
         terminal.print_json(_facts(found, rotation, outliers))
         return
     summary()
-    preparing.print_ending(found.advice, written)
+    preparing.print_ending(found.advice, job.written)
 
 
 def _print_summary(found: Components, rotation: Rotation | None, outliers: list[int] | None) -> None:

@@ -41,7 +41,7 @@ def text_table(text: TextFile, request: Request, name: str) -> Table:
     for index, piece in enumerate(chain([first], pieces)):
         assert piece.lines is not None
         announce(f"Reading {name}: line {piece.lines[-1]:,}")
-        spill.append(piece.X)
+        spill.keep(piece.X, index)
         _keep(piece, others, spill, f"others-{index}")
         notes |= dict.fromkeys(piece.notes)
         span = range(piece.lines[0], piece.lines[-1] + 1)

@@ -11,7 +11,7 @@ import polars as pl
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io import roles
-from fewer.io.blocks import Blocks, fits, gathered
+from fewer.io.blocks import Blocks, fits
 from fewer.io.column import read_columns
 from fewer.io.names import Names
 from fewer.io.reasons import EMPTY
@@ -81,7 +81,7 @@ def _read(files: Source, request: Request, name: str) -> Table:
             head = replace(head, columns=asked, ignored=ignored)
         if all(schema[column].is_numeric() for column in head.columns):
             dtype = np.float32 if all(schema[column] in _NARROW for column in head.columns) else np.float64
-            return _with_rows(head, row_groups.of_columns(files, head.columns, dtype), cells)
+            return _with_rows(head, row_groups.of_columns(files, head.columns, dtype, request.memory), cells)
     return tabulate(_sheet(scan.collect()), request, name)
 
 
@@ -136,10 +136,10 @@ def _of_vectors(
         other.name: roles.why_not_a_quantity(other, 0) or f"beside the vectors in {column}"
         for other in columns
     }
-    X = row_groups.of_vectors(files, column)
+    X = row_groups.of_vectors(files, column, request.memory)
     table = Table(
         X=None,
-        columns=[str(position) for position in range(X.n_columns)],
+        columns=[str(position) for position in range(X.shape[1])],
         source=name,
         label=label,
         ignored=ignored,
@@ -148,4 +148,4 @@ def _of_vectors(
         row_is=f"a vector in the column {column}",
         file_columns=others,
     )
-    return _with_rows(table, gathered(X) if fits(X.shape, X.dtype, request.memory) else X, cells)
+    return _with_rows(table, X, cells)

@@ -1,4 +1,4 @@
-"""Parquet as `Blocks`, through pyarrow, which unlike Polars can decode part of a row group."""
+"""Large Parquet files, through pyarrow, which unlike Polars can decode part of a row group."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 
 from fewer.arrays import Array
 from fewer.errors import InputError
-from fewer.io.blocks import Blocks, block_rows
+from fewer.io.blocks import Blocks, block_rows, fits
 from fewer.io.scratch import Spill
 from fewer.io.values import side_by_side
 from fewer.kernels import pool
@@ -53,11 +53,13 @@ def head(files: Sequence[Path | bytes], n_rows: int) -> pl.DataFrame:
     return pl.DataFrame(pa.Table.from_batches([next(_batches(run, None, n_rows))]))
 
 
-def of_columns(files: Sequence[Path | bytes], columns: list[str], dtype: DTypeLike) -> Blocks:
-    return _blocks(files, columns, partial(_stacked, columns, dtype), len(columns), np.dtype(dtype))
+def of_columns(
+    files: Sequence[Path | bytes], columns: list[str], dtype: DTypeLike, memory: int | None
+) -> Array | Blocks:
+    return _rows(files, columns, partial(_stacked, columns, dtype), len(columns), np.dtype(dtype), memory)
 
 
-def of_vectors(files: Sequence[Path | bytes], column: str) -> Blocks:
+def of_vectors(files: Sequence[Path | bytes], column: str, memory: int | None) -> Array | Blocks:
     batches = (batch.column(0) for run in _runs(files, 1) for batch in _batches(run, [column], 64))
     first = next(
         (vector.values for batch in batches for vector in batch if vector.is_valid and len(vector)), None
@@ -66,7 +68,7 @@ def of_vectors(files: Sequence[Path | bytes], column: str) -> Blocks:
         raise InputError(f"Column {column!r} holds no vectors.")
     dtype = first.to_numpy(zero_copy_only=False).dtype
     dtype = dtype if dtype.kind == "f" else np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
-    return _blocks(files, [column], partial(_unpacked, len(first), dtype), len(first), dtype)
+    return _rows(files, [column], partial(_unpacked, len(first), dtype), len(first), dtype, memory)
 
 
 def _runs(files: Sequence[Path | bytes], most_rows: int) -> list[_Run]:
@@ -90,36 +92,47 @@ def _batches(run: _Run, columns: list[str] | None, n_rows: int) -> Iterator[pa.R
         yield from opened.iter_batches(n_rows, run.groups, columns, use_threads=False)
 
 
-def _decoded(run: _Run, columns: list[str], convert: Callable[..., Array], n_rows: int) -> Iterator[Array]:
+def _decoded(
+    run: _Run, columns: list[str], convert: Callable[..., Array], n_rows: int
+) -> Iterator[tuple[int, Array]]:
     first_row = run.first_row
     for batch in _batches(run, columns, n_rows):
-        yield convert(batch, first_row)
+        yield first_row, convert(batch, first_row)
         first_row += batch.num_rows
 
 
 def _read_run(runs: list[_Run], columns: list[str], convert: Callable[..., Array], index: int) -> Array:
-    parts = list(_decoded(runs[index], columns, convert, runs[index].n_rows))
+    parts = [block for _, block in _decoded(runs[index], columns, convert, runs[index].n_rows)]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _blocks(
+def _rows(
     files: Sequence[Path | bytes],
     columns: list[str],
     convert: Callable[..., Array],
     width: int,
     dtype: np.dtype,
-) -> Blocks:
+    memory: int | None,
+) -> Array | Blocks:
     n_rows = block_rows(width, dtype)
     runs = _runs(files, n_rows)
-    if max(run.n_rows for run in runs) <= LARGEST_GROUP * n_rows:
-        return Blocks(partial(_read_run, runs, columns, convert), [run.n_rows for run in runs], width, dtype)
+    sizes = [run.n_rows for run in runs]
+
+    def decode_all(keep: Callable[[Array, int], object], batch_rows: int) -> None:
+        def decode(run: _Run) -> None:
+            for first_row, block in _decoded(run, columns, convert, batch_rows):
+                keep(block, first_row)
+
+        pool.run(decode, runs)
+
+    if fits((sum(sizes), width), dtype, memory):
+        whole = np.empty((sum(sizes), width), dtype)
+        decode_all(lambda block, start: np.copyto(whole[start : start + len(block)], block), n_rows // 16 + 1)
+        return whole
+    if max(sizes) <= LARGEST_GROUP * n_rows:
+        return Blocks(partial(_read_run, runs, columns, convert), sizes, width, dtype)
     spill = Spill()
-
-    def decode(index: int) -> None:
-        for block in _decoded(runs[index], columns, convert, n_rows):
-            spill.append(block, index)
-
-    pool.run(decode, range(len(runs)))
+    decode_all(spill.keep, n_rows)
     return spill.blocks()
 
 

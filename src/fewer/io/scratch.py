@@ -32,25 +32,22 @@ class Spill:
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="fewer-"))
-        self._runs: dict[int, list[tuple[Path, tuple[int, ...], np.dtype]]] = {}
+        self._kept: dict[int, tuple[Path, tuple[int, ...], np.dtype]] = {}
         weakref.finalize(self, _remove, self.folder, os.getpid())
 
-    def append(self, block: Array, run: int = 0) -> None:
-        """Add a block to the end of a run. Runs come out in order, so each thread can fill its own."""
-        blocks = self._runs.setdefault(run, [])
-        path = self.folder / f"{run}-{len(blocks)}.npy"
+    def keep(self, block: Array, place: int) -> None:
+        """Any thread may add a block. They come out in the order of `place`."""
+        path = self.folder / f"{place}.npy"
         try:
             np.save(path, block)
         except OSError as error:
             raise InputError(
                 f"There is no room for temporary files in {self.folder.parent}. Set TMPDIR."
             ) from error
-        blocks.append((path, block.shape, block.dtype))
+        self._kept[place] = path, block.shape, block.dtype
 
     def blocks(self) -> Blocks:
-        paths, shapes, dtypes = zip(
-            *(block for run in sorted(self._runs) for block in self._runs[run]), strict=True
-        )
+        paths, shapes, dtypes = zip(*(self._kept[place] for place in sorted(self._kept)), strict=True)
         dtype = np.result_type(*set(dtypes))
         return Blocks(partial(self._read, paths, dtype), [shape[0] for shape in shapes], shapes[0][1], dtype)
 
@@ -66,5 +63,5 @@ def _remove(folder: Path, owner: int) -> None:
 def spilled(blocks: Blocks) -> Blocks:
     """The same blocks, computed once and kept on disk."""
     spill = Spill()
-    each_block(blocks, lambda block, span: spill.append(block, span.start))
+    each_block(blocks, lambda block, span: spill.keep(block, span.start))
     return spill.blocks()

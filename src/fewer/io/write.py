@@ -37,8 +37,8 @@ def check_format(path: Path, n_rows: int = 0, n_columns: int = 0) -> None:
         )
     if path.suffix.lower() == ".xlsx" and (n_rows > EXCEL_ROWS or n_columns > EXCEL_COLUMNS):
         raise InputError(
-            f"An Excel sheet holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns, and {path} needs"
-            f" {n_rows:,} of {n_columns:,}. Write .csv or .parquet."
+            f"An Excel sheet holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} columns, and {path} needs more."
+            " Write .csv or .parquet."
         )
 
 
