@@ -22,6 +22,7 @@ def make_pictures(folder):
     for code, picture in BLOCK.findall((DOCS / "tutorial.md").read_text("utf-8")):
         exec(code, names)
         if picture:
+            pyplot.gcf().set_layout_engine("constrained", w_pad=0.15, h_pad=0.12)
             pyplot.savefig(file := io.BytesIO(), dpi=110)
             pyplot.close()
             fewer.quantize(Image.open(file), 256).save(folder / picture)

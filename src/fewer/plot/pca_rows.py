@@ -17,6 +17,7 @@ from fewer.plot.data import Data, data_of, result_of
 from fewer.plot.dots import coloring, dots, draw_rows, keep_shape, sample_note, thinned
 from fewer.plot.naming import name_points
 from fewer.plot.style import BLUE, INK, MUTED, PALE, RED, canvas, finish, key, legend, short
+from fewer.prepare.chain import per_row
 from fewer.rows.choose import as_rows
 
 
@@ -106,25 +107,29 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
     """
     result = result_of(pca, PCAResult)
     data = data_of(pca, X, len(result.mean))
-    found = explain_rows(result, as_rows(data.X), confidence)
+
+    def measured(block: Any) -> list[Array]:  # a block at a time, since the other measures are large
+        found = explain_rows(result, as_rows(block), confidence)
+        return [np.sqrt(np.column_stack([found.t2, found.error])), found.outliers]
+
+    distances, beyond = per_row(data.X, measured)
+    found = explain_rows(result, as_rows(result.mean[None]), confidence)
     lossless, limits = not found.error_limit, np.sqrt([found.t2_limit, found.error_limit])
-    distances = np.sqrt(np.column_stack([found.t2, found.error]))
     xy = np.column_stack([distances[:, 0], np.arange(len(distances))]) if lossless else distances
-    excess = (distances / np.where(limits > 0, limits, np.inf)).max(axis=1)
+    excess = np.maximum(*(distances / np.where(limits > 0, limits, np.inf)).T)
     worst = np.argpartition(-excess, min(4, len(excess) - 1))[:4]
-    worst = worst[found.outliers[worst]]
+    worst = worst[beyond[worst]]
     rows, ax = thinned(xy), canvas(ax, 4.3)
     rows = np.concatenate([rows[~np.isin(rows, worst)], worst])
-    dots(ax, xy[rows], np.where(found.outliers[rows], RED, BLUE), rows)
+    dots(ax, xy[rows], np.where(beyond[rows], RED, BLUE), rows)
     name_points(ax, xy[worst], [data.name_of(row) for row in worst], INK, needed=True)
     for line, limit in zip([ax.axvline, ax.axhline], limits[: 2 - lossless], strict=False):
         line(limit, color=MUTED, linestyle="--", linewidth=0.9)
     ax.update_datalim([(0, 0), 1.1 * limits])
     ax.margins(0.06)
-    beyond = f"beyond: {found.outliers.sum():,}"
     entries = [
         (key(BLUE), "within"),
-        (key(RED), beyond),
+        (key(RED), f"beyond: {beyond.sum():,}"),
         (key(MUTED, "", "--"), f"{100 * confidence:g}% limit"),
     ]
     legend(ax, entries)
