@@ -25,11 +25,16 @@ def fewer(*words):
 
 
 def added(name, words, page):
-    contenders = {"with": lambda _: fewer(*words, "--report", page, "--force"), "without": lambda _: fewer(*words)}
+    contenders = {
+        "with": lambda _: fewer(*words, "--report", page, "--force"),
+        "without": lambda _: fewer(*words),
+    }
     timings = race(contenders)
     plain, size = timings["without"].seconds, page.stat().st_size
     quality = f"{size / 1e6:.2f} MB; the command alone takes {plain:.2f} s"
-    return Line(name, timings["with"].seconds - plain, "the limit", MOST_SECONDS, 1, quality, size <= MOST_BYTES)
+    return Line(
+        name, timings["with"].seconds - plain, "the limit", MOST_SECONDS, 1, quality, size <= MOST_BYTES
+    )
 
 
 def run():

@@ -33,7 +33,9 @@ def page(model: Model, data: Data, sizes: Array | None, finding: str) -> Page:
     if sizes is not None:
         bars, numbers = _shares(model, sizes)
         pictures, sections = [*pictures, bars], [numbers]
-    done = "given to clusters" if model.kmeans else "classified" if model.classifier else "scored"
+    done = (
+        "sorted into the saved clusters" if model.kmeans else "classified" if model.classifier else "scored"
+    )
     return Page("A saved model on new rows", f"{rows} {done}", [finding], [], pictures, sections)
 
 

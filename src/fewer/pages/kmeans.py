@@ -35,6 +35,11 @@ def page(result: KMeansResult, profiles: Profiles | None, data: Data | None, sha
     """`profiles` has the centres in the user's own columns, which need not be those of `data`."""
     if profiles:
         shape = shape or recognized_shape(profiles.centers - profiles.overall)
+    sections = (
+        summaries.of_kmeans(replace(result, centers=profiles.centers), profiles.columns) if profiles else []
+    )
+    if profiles and not (shape or summaries.are_telling(profiles.columns)):
+        profiles = None
     shares = result.sizes / result.sizes.sum()
     between = float(result.sizes @ np.square(result.centers - shares @ result.centers).sum(axis=1))
     held = between / ((between + result.inertia) or 1.0)
@@ -51,8 +56,6 @@ def page(result: KMeansResult, profiles: Profiles | None, data: Data | None, sha
     figures = [(f"{result.sizes.sum():,.0f}", "rows"), (f"{result.n_clusters:,}", "clusters"), fit]
     figures.append((share(shares.max()), "in the largest cluster"))
     pictures = list(_pictures(result, profiles, data, shape))
-    in_own_units = replace(result, centers=profiles.centers) if profiles else None
-    sections = summaries.of_kmeans(in_own_units, profiles.columns) if in_own_units and profiles else []
     return Page("Clusters", summaries.kmeans_headline(result), lead, figures, pictures, sections)
 
 

@@ -72,7 +72,11 @@ class Dots:
         for frame in self.frames:
             frames.append({"name": frame.name, "about": frame.about, "texts": _packed(frame.texts)})
             if len(self.frames) > 1:
-                frames[-1] |= {"colors": _packed(frame.colors), "legend": frame.legend, "centers": frame.centers}
+                frames[-1] |= {
+                    "colors": _packed(frame.colors),
+                    "legend": frame.legend,
+                    "centers": frame.centers,
+                }
         return {"names": self.names, "frames": frames}
 
 

@@ -10,6 +10,7 @@ from fewer import plot
 from fewer.arrays import Array
 from fewer.io.names import listed
 from fewer.io.shapes import Shape, recognized_shape
+from fewer.io.units import counted
 from fewer.pages import summaries
 from fewer.pages.drawing import ToPage, picture
 from fewer.pages.parts import Frame, Page, Picture
@@ -32,7 +33,8 @@ TELLING = 0.5
 
 def page(result: PCAResult, columns: list[str], data: Data | None, shape: Shape | None) -> Page:
     shape = shape or recognized_shape(result.components[:10])
-    lead = [] if shape else [_meaning(result, columns, at) for at in range(min(result.n_components, 2))]
+    telling = not shape and summaries.are_telling(columns)
+    lead = [_meaning(result, columns, at) for at in range(min(result.n_components, 2) if telling else 0)]
     wide = _widened(result, data)
     if data and data.known:
         ties = associations_of(truncate(wide, min(wide.n_components, 2)), data)
@@ -45,9 +47,9 @@ def page(result: PCAResult, columns: list[str], data: Data | None, shape: Shape 
                 lead.append(f"PC{at + 1} goes {way} {name}, with a strength of {abs(strength):.2f} out of 1.")
     held, count, width = float(result.ratios.sum()), result.n_components, len(columns)
     lost = "Nothing is lost." if share(held) == "100%" else f"The other {share(1 - held)} is lost."
-    opening = (
-        f"Each row can be described by {count:,} number{'s' * (count > 1)} in place of {width:,}. {lost}"
-    )
+    opening = f"Each row is described by {counted(count, 'number')} in place of {width:,}. {lost}"
+    if count == width:
+        opening = "Every component was kept, so the rows are only turned, and nothing is lost."
     figures = [(f"{result.n_rows:,}", "rows"), (f"{width:,} → {count:,}", "columns to components")]
     figures += [(share(held), "of the variance kept"), (share(result.ratios[0]), "in the first component")]
     pictures = list(_pictures(replace(result, spectrum=wide.spectrum), wide, columns, data, shape))
@@ -86,39 +88,37 @@ def _widened(result: PCAResult, data: Data | None) -> PCAResult:
 def _pictures(
     result: PCAResult, wide: PCAResult, columns: list[str], data: Data | None, shape: Shape | None
 ) -> Iterator[Picture]:
-    extra = " PC2 was not kept, and is drawn only to spread the picture." * (
-        wide.n_components > result.n_components
-    )
+    extra = " PC2 was not kept, and is drawn only to spread the picture."
+    extra *= wide.n_components > result.n_components
+    has_arrows = not shape and wide.n_components > 1 and len(columns) <= summaries.FEW_COLUMNS
     if data:
         yield rows_picture(wide, data, extra)
+    if data and has_arrows:
+        caption = "A row lies in the direction of the columns in which it is high."
+        yield picture(partial(plot.biplot, wide, data), caption + extra, data)
+    if data and data.known.keys() - {data.label}:
+        caption = "These were not analysed. r is for numbers and η for categories: 0 is no tie, 1 a full one."
+        yield picture(partial(plot.associations, wide, data, None), caption)
     if shape:
         caption = "Each row is the mean image plus some of each of these. Red adds and blue takes away."
         yield picture(partial(plot.component_images, result, shape=shape), caption)
-    elif wide.n_components > 1 and data:
-        caption = "A row lies in the direction of the columns in which it is high."
-        yield picture(partial(plot.biplot, wide, data), caption + extra, data)
     caption = "The first components hold the most. Marks show the last that each rule would keep."
     yield picture(partial(plot.scree, result), caption)
     yield picture(partial(plot.cumulative, result), "What is above the top of the blue is lost.")
+    if has_arrows:
+        caption = "Columns that point the same way rise together. A short arrow is poorly shown here."
+        yield picture(partial(plot.correlation_circle, wide, columns=columns), caption + extra)
     if not shape:
-        if wide.n_components > 1:
-            caption = "Columns that point the same way rise together. A short arrow is poorly shown here."
-            yield picture(partial(plot.correlation_circle, wide, columns=columns), caption + extra)
         caption = "How closely each column follows each component, from −1 to 1."
-        yield picture(partial(plot.loadings, result, columns=columns), caption)
-    if not data:
-        return
-    if shape:
+        yield picture(partial(plot.loadings, wide, columns=columns), caption)
+    if data and shape:
         caption = "The top line is the data. Below is what so many components give back."
         yield picture(partial(plot.reconstructions, result, data, shape=shape), caption)
-    if len(columns) == 2 and wide.n_components == 2:
-        yield picture(
-            partial(plot.principal_axes, wide, data), "Each arrow is two standard deviations long.", data
-        )
-    yield outliers_picture(result, data)
-    if data.known.keys() - {data.label}:
-        caption = "These were not analysed. r is for numbers and η for categories: 0 is no tie, 1 a full one."
-        yield picture(partial(plot.associations, wide, data, None), caption)
+    if data and len(columns) == 2:
+        caption = "Each arrow is two standard deviations long."
+        yield picture(partial(plot.principal_axes, wide, data), caption, data)
+    if data:
+        yield outliers_picture(result, data)
 
 
 def outliers_picture(result: PCAResult, data: Data) -> Picture:
@@ -138,6 +138,9 @@ def rows_picture(result: PCAResult, data: Data, more: str = "") -> Picture:
 
     def frames(rows: Array, _: ToPage) -> list[Frame]:
         painted = [(short(name, 60), coloring(data.known[name][rows], len(COLORS))) for name in names]
-        return [Frame(name, by.colors, [short(text, 40) for text in by.texts], name, by.legend) for name, by in painted]
+        return [
+            Frame(name, by.colors, [short(text, 40) for text in by.texts], name, by.legend)
+            for name, by in painted
+        ]
 
     return picture(partial(plot.scores, result, replace(data, known={})), caption, data, frames)

@@ -17,6 +17,7 @@ from fewer.plot.style import BLUE, COLORS, PALE, key, legend, short
 MOST_DOTS = 5000
 MOST_NAMED = 60
 MOST_GROUPS = 30
+LONGEST_TAG = 8
 GRID = 24
 SHADES = [mpl.colors.to_hex(color) for color in mpl.colormaps["viridis"](np.linspace(0, 0.92, 33))]
 BLANK = "(blank)"
@@ -72,7 +73,10 @@ def is_quantity(values: Array, most_groups: int = MOST_GROUPS) -> bool:
 def as_texts(values: Array) -> list[str]:
     """With "" for each library's kind of blank."""
     if values.dtype.kind == "f":
-        return [f"{value:z{'.5g' if value % 1 else '.0f'}}" if math.isfinite(value) else "" for value in values.tolist()]
+        return [
+            f"{value:z{'.5g' if value % 1 else '.0f'}}" if math.isfinite(value) else ""
+            for value in values.tolist()
+        ]
     return ["" if text in ("None", "nan", "<NA>") else text for text in map(str, values)]
 
 
@@ -94,7 +98,7 @@ def coloring(values: Array, most_groups: int = MOST_GROUPS) -> Coloring:
     ordered = sorted(names.tolist(), key=float if values.dtype.kind in "fiu" else None)
     by_name = {name: COLORS[position % len(COLORS)] for position, name in enumerate(ordered)}
     rest = [(PALE, "others" if crowded else BLANK)] * (crowded or BLANK in texts)
-    entries = [(color, short(name)) for name, color in by_name.items()] + rest
+    entries = [(color, short(name, 24)) for name, color in by_name.items()] + rest
     return Coloring([by_name.get(text, PALE) for text in texts], texts, entries)
 
 
@@ -120,17 +124,24 @@ def draw_rows(ax: Axes, xy: Array, data: Data, most_named: int = MOST_NAMED) -> 
     xy, colors = xy[rows], [BLUE]
     for label, values in list(data.known.items())[:1]:
         painted = coloring(values[rows])
-        colors = painted.colors
-        if painted.is_scale or len(painted.legend) <= len(COLORS) + 1:
-            legend(ax, [(key(shade), name) for shade, name in painted.legend], short(label))
-        if not painted.is_scale and len(painted.legend) > 6:
+        if max(len(name) for _, name in painted.legend) > LONGEST_TAG:
+            painted = coloring(values[rows], len(COLORS))
+        elif not painted.is_scale and len(painted.legend) > 6:
             _tag_groups(ax, xy, painted)
+        if len(painted.legend) <= len(COLORS) + 1:
+            legend(ax, [(key(shade), name) for shade, name in painted.legend], short(label))
+        colors = painted.colors
     dots(ax, xy, colors, rows)
+    name_rows(ax, xy, rows, data, most_named)
+    return sample_note(len(rows), data)
+
+
+def name_rows(ax: Axes, xy: Array, rows: Array, data: Data, most: int = MOST_NAMED) -> None:
+    """Write the names of a small table's rows, the farthest out first."""
     if data.has_names and len(rows) <= MOST_NAMED:
-        far_first = np.argsort(-np.hypot(*(xy / (xy.std(axis=0) + 1e-300)).T))[:most_named]
+        far_first = np.argsort(-np.hypot(*(xy - xy.mean(axis=0)).T))[:most]
         ax.margins(0.1)
         name_points(ax, xy[far_first], [data.name_of(row) for row in rows[far_first]])
-    return sample_note(len(rows), data)
 
 
 def _tag_groups(ax: Axes, xy: Array, painted: Coloring) -> None:

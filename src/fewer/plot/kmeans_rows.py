@@ -14,7 +14,7 @@ from fewer.kmeans.result import KMeansResult
 from fewer.pca.fit import fit_pca
 from fewer.pca.project import transform
 from fewer.plot.data import Data, data_of, result_of
-from fewer.plot.dots import dots, keep_shape, sample_note, thinned
+from fewer.plot.dots import dots, keep_shape, name_rows, sample_note, thinned
 from fewer.plot.heatmap import strongest
 from fewer.plot.naming import tag_points
 from fewer.plot.pca_rows import axis_names
@@ -89,6 +89,7 @@ def clusters(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     else:
         size = min(14, 1400 / result.n_clusters + 1)
         ax.scatter(*plane.centers.T, s=size, c=INK, linewidths=0, zorder=5, rasterized=len(colors) > 500)
+    name_rows(ax, plane.rows[rows], rows, data)
     if result.centers.shape[1] > 1:
         keep_shape(ax, plane.rows[rows])
     return finish(ax, "Clusters and their centres", *plane.names, sample_note(len(rows), data))

@@ -48,7 +48,8 @@ class _Placer(Artist):
             offsets = np.vstack([(0, 0), offsets]) if is_tag else offsets
             boxes = np.hstack([anchor + offsets - half, anchor + offsets + half])
             inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
-            clash = (boxes[:, None, :2] < taken[:, 2:]) & (boxes[:, None, 2:] > taken[:, :2])
+            others = taken[len(spots) :] if is_tag else taken
+            clash = (boxes[:, None, :2] < others[:, 2:]) & (boxes[:, None, 2:] > others[:, :2])
             free = np.flatnonzero(inside & ~clash.all(axis=2).any(axis=1))
             text.set_visible(len(free) > 0)
             if len(free):

@@ -101,10 +101,9 @@ def loadings(pca: Any, *, columns: Sequence[object] | None = None, ax: Axes | No
     """
     result = result_of(pca, PCAResult)
     result = truncate(result, min(result.n_components, MOST_COMPONENTS))
-    names, shown = (
-        column_names(pca, len(result.mean), columns),
-        strongest(result.cos2.max(axis=1), MOST_COLUMNS),
-    )
+    # Each component gets its share of the lines, or the first would take them all.
+    ranks = np.argsort(np.argsort(-np.abs(result.components), axis=1), axis=1).min(axis=0)
+    names, shown = column_names(pca, len(result.mean), columns), strongest(-ranks, MOST_COLUMNS)
     values, down = result.loadings[shown], [names[column] for column in shown]
     across = [f"PC{number + 1}" for number in range(result.n_components)]
     ax = heatmap(ax, values, down, across, "Correlation", limits=(-1, 1), texts=_two_places(values))

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from fewer.arrays import Array
 from fewer.errors import InputError
+from fewer.io.blocks import each_block
 from fewer.pca.explain import explain_rows
 from fewer.pca.project import inverse_transform, transform, truncate
 from fewer.pca.result import PCAResult
@@ -17,7 +18,6 @@ from fewer.plot.data import Data, data_of, result_of
 from fewer.plot.dots import coloring, dots, draw_rows, keep_shape, sample_note, thinned
 from fewer.plot.naming import name_points
 from fewer.plot.style import BLUE, INK, MUTED, PALE, RED, canvas, finish, key, legend, short
-from fewer.prepare.chain import per_row
 from fewer.rows.choose import as_rows
 
 
@@ -108,11 +108,13 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
     result = result_of(pca, PCAResult)
     data = data_of(pca, X, len(result.mean))
 
-    def measured(block: Any) -> list[Array]:  # a block at a time, since the other measures are large
+    def measured(
+        block: Any, _: slice
+    ) -> list[Array]:  # a block at a time, since the other measures are large
         found = explain_rows(result, as_rows(block), confidence)
         return [np.sqrt(np.column_stack([found.t2, found.error])), found.outliers]
 
-    distances, beyond = per_row(data.X, measured)
+    distances, beyond = map(np.concatenate, zip(*each_block(data.X, measured), strict=True))
     found = explain_rows(result, as_rows(result.mean[None]), confidence)
     lossless, limits = not found.error_limit, np.sqrt([found.t2_limit, found.error_limit])
     xy = np.column_stack([distances[:, 0], np.arange(len(distances))]) if lossless else distances

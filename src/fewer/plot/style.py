@@ -131,6 +131,9 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str = "", drop: 
     """A legend `drop` points below the plot, where it can hide nothing."""
     handles, names = zip(*entries, strict=True)
     fitting = max(1, 60 // (max(map(len, names)) * (1 + (max("".join(names)) >= "\u2e80")) + 5))
+    lines = math.ceil(len(names) / fitting)
+    if isinstance(ax.figure, OwnFigure):
+        ax.figure.set_figheight(ax.figure.get_figheight() + 0.17 * (lines - 1))
     ax.legend(
         handles,
         names,
@@ -138,7 +141,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], title: str = "", drop: 
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=offset_copy(ax.transAxes, ax.get_figure(root=True), y=-drop, units="points"),
-        ncols=math.ceil(len(names) / math.ceil(len(names) / fitting)),
+        ncols=math.ceil(len(names) / lines),
         frameon=False,
         labelcolor=MUTED,
         fontsize=SMALL,
