@@ -12,7 +12,7 @@ from benchmarks.harness import Line, data_file, race, wanted
 
 MOST_SECONDS, MOST_BYTES, DEMO_SECONDS = 3.0, 3e6, 30.0
 JOBS = {
-    "pca, MNIST": ("mnist", "pca -n 0.8"),
+    "pca, MNIST": ("mnist", "pca -n 43"),
     "cluster, MNIST": ("mnist", "cluster --pca 0.8 -k 10"),
     "cluster, MNIST's pixels": ("mnist", "cluster -k 10"),
     "pca, 1M × 8": ("blobs", "pca"),

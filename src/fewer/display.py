@@ -3,22 +3,27 @@
 from typing import Any
 
 
+def _tables(shown: object) -> str:
+    from fewer.pages.notebook import html  # from the top layer, so only when a notebook asks
+
+    return html(shown)
+
+
 class Displayed:
-    """Jupyter shows these as tables. They are made above this layer, and loaded only when it asks."""
+    """For a result, which Jupyter then shows as tables."""
 
     def _repr_html_(self) -> str:
-        from fewer.pages.notebook import html
-
-        return html(self)
+        return _tables(self)
 
 
 class DisplayedOnceFitted:
-    """For an estimator: scikit-learn's diagram of its parameters and then, once fitted, its result."""
+    """For an estimator: scikit-learn's diagram of its parameters and then, once fitted, its tables."""
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**options)  # type: ignore[misc]
         if "text/html" in bundle and hasattr(self, "result_"):
-            from fewer.pages.notebook import html
-
-            bundle["text/html"] += html(self)
+            bundle["text/html"] += _tables(self)
         return bundle
+
+    def _repr_html_(self) -> str | None:
+        return self._repr_mimebundle_().get("text/html")

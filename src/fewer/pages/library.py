@@ -14,7 +14,7 @@ from fewer.kmeans.result import KMeansResult
 from fewer.pages import colors, kmeans, pca, render, study
 from fewer.pages.parts import Page
 from fewer.pca.result import PCAResult
-from fewer.plot.data import column_names, data_of, result_of
+from fewer.plot.data import column_names, core_of, data_of
 from fewer.plot.kmeans_centers import profiles_of
 from fewer.study.result import Study
 
@@ -77,10 +77,8 @@ def report(
 
 
 def _model_page(model: Any, X: Any, labels: Any, shape: Sequence[int] | None, **naming: Any) -> Page:
-    core = getattr(model, "result_", model)
+    core = core_of(model)
     if not isinstance(core, PCAResult | KMeansResult):
-        if hasattr(model, "get_params"):
-            result_of(model, PCAResult)  # says whether it is unfitted, or another library's
         raise InputError(
             "A report is made of a PCA, a KMeans, a palette, a comparison, or the .pca or .kmeans of a "
             f"loaded model, not of {type(model)}."

@@ -9,14 +9,14 @@ from fewer.pages.colors import embedded
 from fewer.pages.render import render
 from fewer.pca.result import ComponentChoice, PCAResult
 from fewer.plot.colors import reduced
-from fewer.plot.data import column_names
+from fewer.plot.data import column_names, core_of
 from fewer.study.result import Study
 
 
 def html(shown: Any) -> str:
     """A sentence and tables, for a result or a fitted estimator."""
     headline, image = "", ""
-    match result := getattr(shown, "result_", shown):
+    match result := core_of(shown):
         case PCAResult():
             headline = summaries.pca_headline(result)
             sections = summaries.of_pca(result, column_names(shown, len(result.mean)))

@@ -28,6 +28,7 @@ from fewer.rows.choose import as_rows
 REFIT_WORK = 5e10  # rows × columns × the lesser of the two: a third of a second
 REFIT_VALUES = 2**21
 FRAME_CELLS = 60_000  # dots × colourings, which bounds the weight of the page
+LEAST_SHOWN = 4  # a batch or a lab often shows in a component that is not worth keeping
 TELLING = 0.5
 
 
@@ -73,8 +74,8 @@ def _meaning(result: PCAResult, columns: list[str], at: int) -> str:
 
 
 def _widened(result: PCAResult, data: Data | None) -> PCAResult:
-    """The fit with its whole spectrum and at least two components, if the rows are here and it is quick."""
-    if data is None or (result.n_components > 1 and has_whole_spectrum(result)):
+    """The fit with its whole spectrum and a few more components, if the rows are here and it is quick."""
+    if data is None or (result.n_components >= LEAST_SHOWN and has_whole_spectrum(result)):
         return result
     (n_rows, width), side = data.X.shape, min(data.X.shape)
     if n_rows != result.n_rows or n_rows * width * side > REFIT_WORK or width * side > REFIT_VALUES:
@@ -82,14 +83,14 @@ def _widened(result: PCAResult, data: Data | None) -> PCAResult:
     whole = fit_pca(as_rows(data.X), scale=result.scale is not None)
     if not np.allclose(whole.variances[: result.n_components], result.variances, rtol=1e-3):
         return result  # these are other rows, or they had weights
-    return truncate(whole, min(max(result.n_components, 2), whole.n_components))
+    return truncate(whole, min(max(result.n_components, LEAST_SHOWN), whole.n_components))
 
 
 def _pictures(
     result: PCAResult, wide: PCAResult, columns: list[str], data: Data | None, shape: Shape | None
 ) -> Iterator[Picture]:
     extra = " PC2 was not kept, and is drawn only to spread the picture."
-    extra *= wide.n_components > result.n_components
+    extra *= wide.n_components > result.n_components == 1
     has_arrows = not shape and wide.n_components > 1 and len(columns) <= summaries.FEW_COLUMNS
     if data:
         yield rows_picture(wide, data, extra)
@@ -110,7 +111,7 @@ def _pictures(
         yield picture(partial(plot.correlation_circle, wide, columns=columns), caption + extra)
     if not shape:
         caption = "How closely each column follows each component, from −1 to 1."
-        yield picture(partial(plot.loadings, wide, columns=columns), caption)
+        yield picture(partial(plot.loadings, result, columns=columns), caption)
     if data and shape:
         caption = "The top line is the data. Below is what so many components give back."
         yield picture(partial(plot.reconstructions, result, data, shape=shape), caption)
@@ -139,7 +140,7 @@ def rows_picture(result: PCAResult, data: Data, more: str = "") -> Picture:
     def frames(rows: Array, _: ToPage) -> list[Frame]:
         painted = [(short(name, 60), coloring(data.known[name][rows], len(COLORS))) for name in names]
         return [
-            Frame(name, by.colors, [short(text, 40) for text in by.texts], name, by.legend)
+            Frame(name, by.colors, [short(text, 60) for text in by.texts], name, by.legend)
             for name, by in painted
         ]
 

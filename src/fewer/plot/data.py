@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.display import DisplayedOnceFitted
 from fewer.errors import InputError
 from fewer.io.blocks import Blocks
 from fewer.io.names import find_column
@@ -22,13 +23,16 @@ SAMPLED_BLOCKS = 12
 SAMPLED_VALUES = 2**23
 
 
-def result_of(model: Any, kind: type[Result]) -> Result:
-    """The core result of a fitted estimator, or the result itself."""
-    result = getattr(model, "result_", model)
-    if isinstance(result, kind):
-        return result
-    if type(model).__module__.startswith("fewer.estimators") and result is model:
+def core_of(model: Any) -> Any:
+    """The core result of a fitted estimator. Anything else is returned as it is."""
+    if isinstance(model, DisplayedOnceFitted) and not hasattr(model, "result_"):
         raise InputError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+    return getattr(model, "result_", model)
+
+
+def result_of(model: Any, kind: type[Result]) -> Result:
+    if isinstance(result := core_of(model), kind):
+        return result
     raise InputError(f"This needs a {kind.__name__.removesuffix('Result')} of fewer's, not {type(model)}.")
 
 

@@ -98,7 +98,7 @@ def coloring(values: Array, most_groups: int = MOST_GROUPS) -> Coloring:
     ordered = sorted(names.tolist(), key=float if values.dtype.kind in "fiu" else None)
     by_name = {name: COLORS[position % len(COLORS)] for position, name in enumerate(ordered)}
     rest = [(PALE, "others" if crowded else BLANK)] * (crowded or BLANK in texts)
-    entries = [(color, short(name, 24)) for name, color in by_name.items()] + rest
+    entries = [(color, short(name, 60)) for name, color in by_name.items()] + rest
     return Coloring([by_name.get(text, PALE) for text in texts], texts, entries)
 
 
@@ -129,11 +129,15 @@ def draw_rows(ax: Axes, xy: Array, data: Data, most_named: int = MOST_NAMED) -> 
         elif not painted.is_scale and len(painted.legend) > 6:
             _tag_groups(ax, xy, painted)
         if len(painted.legend) <= len(COLORS) + 1:
-            legend(ax, [(key(shade), name) for shade, name in painted.legend], short(label))
+            color_legend(ax, painted, label)
         colors = painted.colors
     dots(ax, xy, colors, rows)
     name_rows(ax, xy, rows, data, most_named)
     return sample_note(len(rows), data)
+
+
+def color_legend(ax: Axes, painted: Coloring, label: str, **placing: float) -> None:
+    legend(ax, [(key(color), short(name, 24)) for color, name in painted.legend], short(label), **placing)
 
 
 def name_rows(ax: Axes, xy: Array, rows: Array, data: Data, most: int = MOST_NAMED) -> None:

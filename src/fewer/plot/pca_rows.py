@@ -15,7 +15,7 @@ from fewer.pca.project import inverse_transform, transform, truncate
 from fewer.pca.result import PCAResult
 from fewer.plot import style
 from fewer.plot.data import Data, data_of, result_of
-from fewer.plot.dots import coloring, dots, draw_rows, keep_shape, sample_note, thinned
+from fewer.plot.dots import color_legend, coloring, dots, draw_rows, keep_shape, sample_note, thinned
 from fewer.plot.naming import name_points
 from fewer.plot.style import BLUE, INK, MUTED, PALE, RED, canvas, finish, key, legend, short
 from fewer.rows.choose import as_rows
@@ -87,7 +87,7 @@ def scores_3d(
     for label, values in list(data.known.items())[:1]:
         painted = coloring(values[rows], len(style.COLORS))
         colors = painted.colors
-        legend(solid, [(key(color), name) for color, name in painted.legend], short(label), drop=8)
+        color_legend(solid, painted, label, drop=8)
     size = np.clip(200 / np.sqrt(len(rows)), 4, 26)
     solid.scatter(*xyz[rows].T, s=size, c=colors, alpha=0.8, lw=0, depthshade=False, rasterized=True)
     x, y, z = axis_names(result, components)

@@ -17,7 +17,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 from matplotlib.transforms import offset_copy
 
 INK, MUTED, PALE, FAINT = "#1f2933", "#5f6b7a", "#c3cad3", "#eceff3"
-# M. Petroff's sequence (arXiv:2107.02270), which stays distinct under each kind of colour blindness.
+# M. Petroff's sequence, which stays distinct under each kind of colour blindness.
 COLORS = [mpl.colors.to_hex(color) for color in mpl.color_sequences["petroff10"]]
 BLUE, AMBER, RED = COLORS[:3]
 MARKERS = "osD^vP*Xph"
