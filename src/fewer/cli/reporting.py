@@ -105,7 +105,7 @@ def of_clusters(found: Clusters, shape: Shape | None) -> Page:
     # Profiles cost a pass over the file, which is not worth it for a long array's nameless columns.
     costly = isinstance(found.table.X, Blocks) and found.table.is_array and not shape
     profiles = None if costly or not found.profiles.columns else found.profiles
-    page = kmeans.page(found.kmeans, profiles, data, profiles and _fitting(shape, profiles.columns))
+    page = kmeans.page(found.kmeans, profiles, data, _fitting(shape, profiles.columns if profiles else []))
     if found.agreement is not None:
         page.lead.append(
             f"The clusters agree with {found.table.label} by {found.agreement:.2f}, where 1 is wholly "

@@ -132,7 +132,7 @@ def _steps_picture(result: KMeansResult, data: Data) -> Picture:
         dots(canvas(ax, 4.0), xy, rows=course.rows)
         draw_trails(ax, centers)
         keep_shape(ax, xy)
-        return finish(ax, "K-means, step by step", *course.plane.names, sample_note(len(xy), data))
+        return finish(ax, "K-means, step by step", *course.plane.names, note=sample_note(len(xy), data))
 
     def frames(_: Array, to_page: ToPage) -> list[Frame]:
         return [

@@ -39,7 +39,8 @@ def page(result: PCAResult, columns: list[str], data: Data | None, shape: Shape 
     wide = _widened(result, data)
     if data and data.known:
         ties = associations_of(truncate(wide, min(wide.n_components, 2)), data)
-        order = sorted(ties, key=lambda name: (name != data.label, -np.abs(ties[name].values).max()))
+        ranks = {name: (name != data.label, -np.abs(tie.values).max()) for name, tie in ties.items()}
+        order = sorted(ties, key=ranks.__getitem__)
         data = replace(data, known={name: data.known[name] for name in order})
         for at in range(min(result.n_components, 2) if ties else 0):
             name = max(order, key=lambda name: abs(ties[name].values[at]))

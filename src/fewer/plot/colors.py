@@ -90,4 +90,4 @@ def color_cloud(quantized: Any, *, ax: Axes | None = None) -> Axes:
     solid.set(xlim=(0, 255), ylim=(0, 255), zlim=(0, 255), xticks=ticks, yticks=ticks[1:], zticks=ticks[1:])
     solid.set_zlabel("Blue", color=MUTED)
     note = f"{len(places):,} of {count:,} pixels" * (len(places) < count)
-    return finish(solid, "Pixels and palette", "Red", "Green", note)
+    return finish(solid, "Pixels and palette", "Red", "Green", note=note)

@@ -133,4 +133,4 @@ def draw_shares(ax: Axes | None, names: Sequence[str], series: dict[str, Array],
     if len(series) > 1:
         legend(ax, [(key(color, "s"), name) for color, name in zip([BLUE, AMBER], series, strict=True)])
     note = part(len(shown), len(names), "by size")
-    return finish(ax, f"Share by {what.lower()}", "Share", what, note)
+    return finish(ax, f"Share by {what.lower()}", "Share", what, note=note)

@@ -66,7 +66,16 @@ def labels_of(result: KMeansResult, data: Data, rows: Array, centers: Array | No
 
 
 def draw_centers(ax: Axes, centers: Array, colors: Any, size: float) -> None:
-    ax.scatter(*centers.T, s=size, c=colors, marker="D", edgecolors=INK, linewidths=size / 40, zorder=5)
+    ax.scatter(
+        centers[:, 0],
+        centers[:, 1],
+        s=size,
+        c=colors,
+        marker="D",
+        edgecolors=INK,
+        linewidths=size / 40,
+        zorder=5,
+    )
 
 
 def clusters(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
@@ -88,11 +97,19 @@ def clusters(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
         tag_points(ax, plane.centers, [str(cluster) for cluster in range(result.n_clusters)], colors)
     else:
         size = min(14, 1400 / result.n_clusters + 1)
-        ax.scatter(*plane.centers.T, s=size, c=INK, linewidths=0, zorder=5, rasterized=len(colors) > 500)
+        ax.scatter(
+            plane.centers[:, 0],
+            plane.centers[:, 1],
+            s=size,
+            c=INK,
+            linewidths=0,
+            zorder=5,
+            rasterized=len(colors) > 500,
+        )
     name_rows(ax, plane.rows[rows], rows, data)
     if result.centers.shape[1] > 1:
         keep_shape(ax, plane.rows[rows])
-    return finish(ax, "Clusters and their centres", *plane.names, sample_note(len(rows), data))
+    return finish(ax, "Clusters and their centres", *plane.names, note=sample_note(len(rows), data))
 
 
 @dataclass(frozen=True)
@@ -181,4 +198,6 @@ def silhouettes(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     ax.set(ylim=(tops[-1], -spans.sum() / 100), xlim=(min(widths.min(), 0) - 0.02, 1))
     legend(ax, [(key(MUTED, "", "--"), f"mean: {widths.mean():.2f}")])
     y = "Cluster" if result.n_clusters <= 20 else f"The {len(shown)} largest clusters"
-    return finish(ax, "Silhouettes", "How much nearer than the next cluster", y, sample_note(len(rows), data))
+    return finish(
+        ax, "Silhouettes", "How much nearer than the next cluster", y, note=sample_note(len(rows), data)
+    )

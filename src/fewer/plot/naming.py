@@ -50,7 +50,7 @@ class _Placer(Artist):
             inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
             others = taken[len(spots) :] if is_tag else taken
             clash = (boxes[:, None, :2] < others[:, 2:]) & (boxes[:, None, 2:] > others[:, :2])
-            free = np.flatnonzero(inside & ~clash.all(axis=2).any(axis=1))
+            free = np.flatnonzero(inside & ~np.any(clash.all(axis=2), axis=1))
             text.set_visible(len(free) > 0)
             if len(free):
                 text.xyann = tuple(offsets[free[0]] / point)
@@ -109,7 +109,9 @@ def name_points(
 def tag_points(ax: Axes, xy: Array, names: Sequence[str], colors: Any) -> None:
     """Write each name on its point, ringed in its colour, so that colour is never the only clue."""
     shape = "circle,pad=0.2" if max(map(len, names)) <= 2 else "round,pad=0.2"
-    ax.scatter(*xy.T, s=16, c=colors, edgecolors=INK, linewidths=0.7, zorder=5)  # shows if its tag must move
+    ax.scatter(
+        xy[:, 0], xy[:, 1], s=16, c=colors, edgecolors=INK, linewidths=0.7, zorder=5
+    )  # shows if its tag must move
     for place, name, color in zip(xy, names, colors, strict=True):
         ring = {"boxstyle": shape, "facecolor": "white", "edgecolor": color, "linewidth": 1.5}
         text = _text(ax, place, name, INK, SMALL if len(names) <= 15 else SMALL - 2, ring)

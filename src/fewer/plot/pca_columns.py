@@ -60,7 +60,7 @@ def biplot(
     note = draw_rows(ax, xy, data, MOST_ARROWS) or note
     ax.margins(0.05)
     ax.set_aspect("equal", adjustable="datalim")
-    return finish(ax, "Rows and columns", *axis_names(result, components), note)
+    return finish(ax, "Rows and columns", *axis_names(result, components), note=note)
 
 
 def correlation_circle(
@@ -87,7 +87,7 @@ def correlation_circle(
     ax.set(xticks=[-1, -0.5, 0, 0.5, 1], yticks=[-1, -0.5, 0, 0.5, 1])
     ax.set_aspect("equal", adjustable="datalim")
     ax.autoscale_view()
-    return finish(ax, "Correlation circle", *axis_names(result, components), note)
+    return finish(ax, "Correlation circle", *axis_names(result, components), note=note)
 
 
 def loadings(pca: Any, *, columns: Sequence[object] | None = None, ax: Axes | None = None) -> Axes:

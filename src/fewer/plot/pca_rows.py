@@ -61,10 +61,10 @@ def scores(
     ax = canvas(ax, 4.3)
     note = draw_rows(ax, xy, data)
     if alone:
-        return finish(ax, "Rows on the component", *axis_names(result, [1]), "Order of the rows", note)
+        return finish(ax, "Rows on the component", axis_names(result, [1])[0], "Order of the rows", note=note)
     style.zero_lines(ax)
     keep_shape(ax, xy)
-    return finish(ax, "Rows on two components", *axis_names(result, components), note)
+    return finish(ax, "Rows on two components", *axis_names(result, components), note=note)
 
 
 def scores_3d(
@@ -92,7 +92,7 @@ def scores_3d(
     solid.scatter(*xyz[rows].T, s=size, c=colors, alpha=0.8, lw=0, depthshade=False, rasterized=True)
     x, y, z = axis_names(result, components)
     solid.set_zlabel(z, color=MUTED)
-    return finish(solid, "Rows on three components", x, y, sample_note(len(rows), data))
+    return finish(solid, "Rows on three components", x, y, note=sample_note(len(rows), data))
 
 
 def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = None) -> Axes:
@@ -127,7 +127,7 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
     name_points(ax, xy[worst], [data.name_of(row) for row in worst], INK, needed=True)
     for line, limit in zip([ax.axvline, ax.axhline], limits[: 2 - lossless], strict=False):
         line(limit, color=MUTED, linestyle="--", linewidth=0.9)
-    ax.update_datalim([(0, 0), 1.1 * limits])
+    ax.update_datalim(np.outer([0, 1.1], limits))
     ax.margins(0.06)
     entries = [
         (key(BLUE), "within"),
@@ -137,7 +137,7 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
     legend(ax, entries)
     y = "Order of the rows" if lossless else "Distance off them (what is lost)"
     x = "Distance along the components (Hotelling's T)"
-    return finish(ax, "Unusual rows", x, y, sample_note(len(rows), data))
+    return finish(ax, "Unusual rows", x, y, note=sample_note(len(rows), data))
 
 
 def principal_axes(pca: Any, X: Any, *, ax: Axes | None = None) -> Axes:
@@ -160,7 +160,7 @@ def principal_axes(pca: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     name_points(ax, tips, axis_names(result, range(1, len(tips) + 1)), RED, needed=True)
     keep_shape(ax, xy)
     x, y = (short(name, 40) for name in data.columns[:2])
-    return finish(ax, "Principal axes", x, y, sample_note(len(rows), data))
+    return finish(ax, "Principal axes", x, y, note=sample_note(len(rows), data))
 
 
 def projection(pca: Any, X: Any, *, ax: Axes | None = None) -> Axes:

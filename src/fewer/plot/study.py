@@ -163,4 +163,4 @@ def confusion(study: Any, *, ax: Axes | None = None) -> Axes:
     texts = [[str(count) if count else "" for count in row] for row in counts]
     ax = heatmap(ax, shares, names, names, "Per cent of the true class", limits=(0, 100), texts=texts)
     note = part(len(shown), len(totals), "classes")
-    return finish(ax, "Confusion matrix", "Predicted", "True", note)
+    return finish(ax, "Confusion matrix", "Predicted", "True", note=note)

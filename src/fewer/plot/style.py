@@ -95,7 +95,7 @@ def panels(ax: Axes, titles: Sequence[str], across: int, ticks: bool = False) ->
     return made
 
 
-def finish(ax: Axes, title: str, x: str = "", y: str = "", note: str = "") -> Axes:
+def finish(ax: Axes, title: str, x: str = "", y: str = "", *, note: str = "") -> Axes:
     """Name the plot and its axes, and make all its text literal: a column may be called `$x_$`."""
     ax.set_title(title, loc="left", fontsize=11, fontweight="bold")
     ax.set_title(note, loc="right", fontsize=SMALL - 1, color=MUTED, pad=9)
@@ -122,7 +122,7 @@ def short(name: object, most: int = LONGEST_NAME) -> str:
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
 
 
-def key(color: str, marker: str = "o", line: str = "none", **more: Any) -> Line2D:
+def key(color: str, marker: str = "o", line: Any = "none", **more: Any) -> Line2D:
     """A mark for a legend."""
     return Line2D([], [], color=color, marker=marker, linestyle=line, **{"markersize": 6, **more})
 

@@ -36,7 +36,7 @@ def _scree(result: PCAResult) -> rules.Scree:
 
 
 def has_whole_spectrum(result: PCAResult) -> bool:
-    return len(result.spectrum) >= min(result.n_rows - 1, np.count_nonzero(result.column_variances))
+    return len(result.spectrum) >= min(result.n_rows - 1, int(np.count_nonzero(result.column_variances)))
 
 
 def counts_by_rule(result: PCAResult) -> dict[str, int]:
