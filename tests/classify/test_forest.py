@@ -29,10 +29,16 @@ def test_as_accurate_as_scikit_learn(problem, options):
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=0.035)
 
 
-@given(st.integers(0, 99), st.integers(4, 1500), st.integers(2, 6), st.integers(1, 12))
-def test_a_stump_is_the_best_one(seed, n_rows, n_classes, least):
+@given(
+    st.integers(0, 99),
+    st.integers(4, 1500),
+    st.integers(2, 6),
+    st.integers(1, 12),
+    st.sampled_from([2, 5, 100]),
+)
+def test_a_stump_is_the_best_one(seed, n_rows, n_classes, least, levels):
     random = np.random.default_rng(seed)
-    X, y = random.integers(0, 100, (n_rows, 3)) / 7, random.integers(0, n_classes, n_rows)
+    X, y = random.integers(0, levels, (n_rows, 3)) / 7, random.integers(0, n_classes, n_rows)
     weights, options = random.uniform(0.1, 1, n_rows), {"max_depth": 1, "min_samples_leaf": least}
     ours, theirs = (
         model.fit(X, y, weights)

@@ -62,7 +62,7 @@ def _partition(
 
 
 def tree_scratch(n_columns: int, n_rows: int, n_classes: int) -> tuple[Array, ...]:
-    rows, weights = np.empty((2, n_rows), np.uint32), np.empty((3, n_rows), np.float32)
+    rows, weights = np.empty((2, n_rows), np.uint32), np.empty((3, n_rows + WIDTH), np.float32)
     values = aligned((n_rows + WIDTH,), np.int32), aligned((n_rows + WIDTH,), np.int32)
     by_class = np.empty(n_classes, np.intp), np.empty(n_classes + 1, np.intp), np.empty(n_classes)
     waiting = np.empty((64, 5), np.intp)  # the smaller child is grown first, so few nodes ever wait
@@ -87,7 +87,7 @@ def grow(
         columns[j] = j
     size = 0
     for row in range(n_rows):
-        rows[size], weights[size], weights[n_rows + row] = row, row_weights[row], 1
+        rows[size], weights[size], weights[len(weights) // 2 + row] = row, row_weights[row], 1
         size += row_weights[row] > 0
 
     node = start = depth = constants = n_waiting = n_leaves = n_shares = 0

@@ -12,12 +12,26 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels.classify.vectors import largest, last, like, log2, running_total
 from fewer.kernels.compile import inlined
-from fewer.kernels.simd import WIDTH, aligned, convert, fma, load, maximum, minimum, select, splat, store
+from fewer.kernels.simd import (
+    WIDTH,
+    aligned,
+    convert,
+    fma,
+    load,
+    maximum,
+    minimum,
+    select,
+    splat,
+    store,
+    total,
+)
 
 BINS = 256
 EXACT_ROWS = 32
 # A run of equal values would wait on one counter, so long classes take turns among several histograms.
 COPIES = 4
+# With up to this many cuts, a vector of rows for each cut is quicker than a histogram.
+FEW_CUTS = 4
 TINY = 1e-30
 # Where each table of BINS values starts in the scratch array.
 CUTS, BELOW, LEFT, RIGHT, LEFT_MIX, RIGHT_MIX, HISTOGRAM = range(0, 7 * BINS, BINS)
@@ -57,12 +71,28 @@ def _weigh_exactly(
 
 
 @inlined
+def _weigh_each_cut(
+    values: Array, weights: Array, start: int, first: int, stop: int, cuts: int, work: Array, low: int
+) -> None:
+    zero = splat(np.float32(0), WIDTH)
+    for cut in range(cuts - 1):  # the last would leave nothing on the right
+        below = zero
+        for at in range(first, stop, WIDTH):
+            inside = load(work, CUTS, WIDTH) < like(zero, stop - at)
+            chunk = load(values, at, WIDTH)
+            below += select(
+                inside & (chunk <= like(chunk, low + cut)), load(weights, start + at, WIDTH), zero
+            )
+        work[BELOW + cut] = total(below)
+
+
+@inlined
 def _weigh_by_histogram(
     values: Array, weights: Array, start: int, first: int, stop: int, cuts: int, work: Array,
     low: int, shift: int,
 ) -> None:  # fmt: skip
     zero = splat(np.float32(0), WIDTH)
-    turns = COPIES - 1 if stop - first > 2 * BINS else 0
+    turns = COPIES - 1 if stop - first > 2 * cuts + 16 else 0
     for i in range(first, stop):
         at = HISTOGRAM + (i & turns) * BINS + ((values[np.uintp(i)] - low) >> (shift & 31))
         work[np.uintp(at)] += weights[np.uintp(start + i)]
@@ -118,10 +148,12 @@ def best_cut(
         first, stop, offset = ends[c - 1] if c else 0, ends[c], start
         if c == classes:
             first, stop, offset = 0, size, len(weights) // 2
-        if size > EXACT_ROWS:
-            _weigh_by_histogram(values, weights, offset, first, stop, cuts, work, low, shift)
-        else:
+        if size <= EXACT_ROWS:
             _weigh_exactly(values, weights, offset, first, stop, cuts, work)
+        elif high - low <= FEW_CUTS:
+            _weigh_each_cut(values, weights, offset, first, stop, cuts, work, low)
+        else:
+            _weigh_by_histogram(values, weights, offset, first, stop, cuts, work, low, shift)
         for at in range(0, cuts if c < classes else 0, WIDTH):
             below = load(work, BELOW + at, WIDTH)
             above = maximum(like(below, class_weights[c]) - below, like(below, 0))
