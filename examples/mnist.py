@@ -26,7 +26,8 @@ def load(path=None):
 def show(trial):
     print(
         f"  {trial.method:20} {trial.representation:29} train {trial.train_accuracy:.3f}"
-        f"  test {trial.test_accuracy:.3f} {trial.seconds:5.1f} s {trial.bytes / 1e6:5.1f} MB  {trial.verdict}"
+        f"  test {trial.test_accuracy:.3f} {trial.seconds:5.1f} s {trial.bytes / 1e6:5.1f} MB"
+        f"  {trial.verdict}"
     )
 
 

@@ -45,7 +45,8 @@ DATA = {
     "MNIST, 784 pixels": mnist,
     "MNIST, 43 components": reduced_mnist,
     "two overlapping classes, 50,000 × 8": partial(
-        generated, 50_000, 8, n_informative=6, n_redundant=0, n_clusters_per_class=3, class_sep=0.7, flip_y=0.1
+        generated, 50_000, 8, n_informative=6, n_redundant=0, n_clusters_per_class=3, class_sep=0.7,
+        flip_y=0.1,
     ),
     "five unbalanced classes, 30,000 × 40": partial(
         generated, 30_000, 40, n_informative=15, n_redundant=15, n_classes=5, flip_y=0.03,

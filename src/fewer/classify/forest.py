@@ -70,7 +70,7 @@ class _Ranks:
     def _rank(self, column: int, values: Array) -> int:
         least, greatest = float(values.min()), float(values.max())
         if greatest - least < 256 and (values == np.rint(values)).all():  # these need no sorting
-            distinct, ranks = np.arange(least, greatest + 1), (values - least).astype(np.uint8)
+            distinct, ranks = np.arange(least, greatest + 1), (values - least).astype(np.intp)
         else:
             distinct, ranks = np.unique(values, return_inverse=True)
         run = -(-len(distinct) // MOST_RANKS)

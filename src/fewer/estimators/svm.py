@@ -53,7 +53,7 @@ class SVC(Classifier):
         kernel: str = "rbf",
         gamma: float | str = "scale",
         tol: float = 1e-3,
-        cache_size: float = 800,
+        cache_size: float = 500,
         class_weight: Any = None,
         decision_function_shape: str = "ovr",
         random_state: Any = 0,

@@ -79,7 +79,7 @@ def refuse_copies(X: Array, labels: Array, columns: Sequence[str]) -> None:
     some = np.linspace(0, len(X) - 1, 64).astype(np.intp)
     seen, expected = X[some], X[firsts[codes[some]]]
     varies = ((seen > expected) | (seen < expected)).any(axis=0)
-    for column in np.flatnonzero(~varies & (X[firsts[0]] != X[firsts[1]])):
+    for column in np.flatnonzero(~varies & (X[firsts[0]] != X[firsts[1]])).tolist():
         known = ~np.isnan(X[:, column])
         values, value_codes = np.unique(X[known, column], return_inverse=True)
         pairs = np.unique(value_codes * len(classes) + codes[known])

@@ -16,7 +16,7 @@ COLUMN, LINK, LAST_LEFT, FIRST_RIGHT = range(4)
 
 
 @inlined
-def _draw(state: Array, count: int) -> int:
+def _draw(state: Array, count: int) -> Any:
     """A random number below `count`, from the high bits of Knuth's MMIX generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return np.intp(((state[0] >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
@@ -43,7 +43,7 @@ def _tally(
 def _partition(
     rows: Array, weights: Array, start: int, size: int, values: Array, cut: int, spare_rows: Array,
     spare_weights: Array,
-) -> tuple[int, int, int]:  # fmt: skip
+) -> Any:  # fmt: skip
     """Put the rows up to `cut` first, in order. Returns their count, and the values next to the cut."""
     left, right = np.uintp(start), np.uintp(0)
     for i in range(size):

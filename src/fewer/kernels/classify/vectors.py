@@ -6,22 +6,19 @@ import numpy as np
 from numba import types
 
 from fewer.kernels.compile import inlined
-from fewer.kernels.simd import I32, Vector, convert, emit_shuffle, fma, maximum, operation
+from fewer.kernels.simd import I32, Vector, convert, emit_call, emit_shuffle, fma, maximum, operation
 
 LOG2_E = 1.4426950408889634
 
 
 @operation
 def largest(typing: Any, value: Any) -> Any:
-    """The greatest lane of a vector of floats or signed integers."""
+    """The greatest lane of an int32 vector, or of a float32 one that holds no NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        compare = builder.fcmp_ordered if isinstance(value.dtype, types.Float) else builder.icmp_signed
-        vector, lanes = args[0], value.lanes
-        while lanes := lanes // 2:
-            a, b = (emit_shuffle(builder, vector, vector, [*range(at, at + lanes)]) for at in (0, lanes))
-            vector = builder.select(compare(">", a, b), a, b)
-        return builder.extract_element(vector, I32(0))
+        floats, element = isinstance(value.dtype, types.Float), args[0].type.element
+        name = f"llvm.vector.reduce.{'fmax' if floats else 'smax'}.v{value.lanes}{'f' if floats else 'i'}32"
+        return emit_call(builder, name, element, list(args), fastmath=("nnan",) * floats)
 
     return value.dtype(value), emit
 
@@ -36,7 +33,7 @@ def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             return builder.fadd(evens, odds)
 
         lanes = a.lanes
-        vector = fold(fold(*args[:2], lanes), fold(*args[2:], lanes), lanes)
+        vector = fold(fold(args[0], args[1], lanes), fold(args[2], args[3], lanes), lanes)
         while (lanes := lanes // 2) >= 4:
             vector = fold(vector, vector, lanes)
         return vector
