@@ -39,7 +39,7 @@ def test_customers_need_the_logarithm_and_are_told_so(run, facts, customers):
     assert set(logged["ignored"]) == {"Customer ID", "Postcode", "channel"}
     assert logged["categories"]["channel"]["counts"][1][0] < 5
     centers = fastexcel.read_excel("tables.xlsx").load_sheet("Centres").to_polars()
-    assert centers["food"][3] == pytest.approx(8000 * np.exp(0.7**2 / 2), rel=0.2)
+    assert centers["food"][3] == pytest.approx(8000, rel=0.2)
 
 
 def test_codes_and_outliers_get_a_word(run):

@@ -37,6 +37,11 @@ class Analysis:
             return names
         return [name for name, used in zip(names, usable, strict=True) if used]
 
+    def in_table(self, rows: Array) -> list[int]:
+        """The table's positions for positions among the analysed rows."""
+        usable = self.prepared.blanks.usable
+        return (rows if usable is None else usable.nonzero()[0][rows]).tolist()
+
     def model_with(self, *last_steps: Any) -> Model:
         return Model((*self.prepared.steps, *last_steps), Inputs.of(self.table), self.prepared.recipe.missing)
 

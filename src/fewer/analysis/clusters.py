@@ -53,6 +53,13 @@ class Clusters(Analysis):
     def sizes(self) -> Array:
         return self.kmeans.sizes.astype(np.int64)
 
+    def typical_rows(self, clusters: list[int]) -> list[str]:
+        """The name of the row nearest to the centre of each of a few clusters."""
+        members = (np.flatnonzero(self.labels == cluster) for cluster in clusters if self.sizes[cluster])
+        nearest = np.array([rows[self.distances[rows].argmin()] for rows in members], np.intp)
+        names = iter(self.table.names_of(self.in_table(nearest)))
+        return [next(names) if self.sizes[cluster] else "" for cluster in clusters]
+
     @cached_property
     def profiles(self) -> Profiles:
         return profile(self.prepared, self.labels, self.sizes)

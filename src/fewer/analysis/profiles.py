@@ -1,6 +1,7 @@
 """Clusters in the file's own columns and units."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.io.blocks import spaced_rows, sum_blocks
 from fewer.io.categories import as_categories
-from fewer.prepare.chain import rows_where
+from fewer.prepare.chain import rows_where, through
 from fewer.prepare.fit import Prepared
 from fewer.progress import announce
 
@@ -21,7 +22,7 @@ class Profiles:
     columns: list[str]
     """The table's columns of numbers."""
     centers: Array
-    """Clusters × columns: the mean of each cluster's rows, with blanks as they were filled."""
+    """Clusters × columns: the mean of each cluster's filled rows, which after a logarithm is geometric."""
     overall: Array
     """The same for all rows."""
     contrasts: Array
@@ -54,25 +55,20 @@ def profile(prepared: Prepared, labels: Array, counts: Array) -> Profiles:
     announce("Describing the clusters")
     table, n_clusters, sizes = prepared.table, len(counts), counts[:, None]
     X, width = rows_where(table.X, prepared.blanks.usable), len(table.columns) - len(table.categories)
-    stand_ins = prepared.stand_ins() if prepared.blanks.by_column else None
+    steps = [*prepared.before_fill, *([prepared.fill] if prepared.blanks.by_column else [])]
+    filled = partial(through, [step.apply for step in steps])
 
-    def filled(block: Any) -> Any:
-        return block if stand_ins is None else np.where(np.isnan(block), stand_ins, block)
-
-    sums = sum_blocks(X, lambda block, span: _sums(filled(block), labels[span], n_clusters), n_clusters)[
-        :, :width
-    ]
+    sums = sum_blocks(X, lambda block, span: _sums(filled(block), labels[span], n_clusters), n_clusters)
     overall = sums.sum(axis=0) / len(labels)
     centers = np.where(sizes > 0, sums / np.maximum(sizes, 1), overall)
     sample = filled(spaced_rows(X, SPREAD_CELLS // X.shape[1] + 100))
     sample = sample if isinstance(sample, np.ndarray) else sample.toarray()
-    within_sample = np.square(sample[:, :width] - overall).mean(axis=0)
     # A sample can miss a small, far cluster, but the variance is never less than that between centres.
-    spread = np.sqrt(np.maximum(within_sample, (sizes * (centers - overall) ** 2).sum(axis=0) / len(labels)))
-    varies = spread > 1e-12 * np.abs(overall)
-    return Profiles(
-        table.columns[:width], centers, overall, (centers - overall) / np.where(varies, spread, np.inf)
-    )
+    between = (sizes * (centers - overall) ** 2).sum(axis=0) / len(labels)
+    spread = np.sqrt(np.maximum(np.square(sample - overall).mean(axis=0), between))
+    contrasts = (centers - overall) / np.where(spread > 1e-12 * np.abs(overall), spread, np.inf)
+    own = through([step.undo for step in reversed(steps)], np.vstack([centers, overall]))[:, :width]
+    return Profiles(table.columns[:width], own[:-1], own[-1], contrasts[:, :width])
 
 
 def _sums(block: Any, labels: Array, n_clusters: int) -> Array:

@@ -16,6 +16,7 @@ from fewer.io.table import Table
 from fewer.pca.explain import correlate
 
 FEW_CATEGORIES = 30
+FEW_CODES = 6
 MOST_PROFILED = 40
 _DESCRIBING = (
     reasons.TEXT,
@@ -102,11 +103,12 @@ def _at(values: Array, rows: Array) -> Array:
 
 
 def is_categories(variable: Array, *, is_label: bool) -> bool:
-    """Text is categories, and so is a label of a few whole numbers."""
+    """Text is categories, and so are a few whole numbers, such as batches. A label may have many."""
     if variable.dtype.kind not in "fiu":
         return True
     known = variable[variable == variable]
-    return is_label and not (known % 1).any() and len(np.unique(known)) <= max(len(known) / 5, 2)
+    most = max(min(len(known) / 2, FEW_CODES), len(known) / 5 if is_label else 0, 2)
+    return not (known % 1).any() and len(np.unique(known)) <= most
 
 
 def associate(scores: Array, variable: Array, *, is_label: bool) -> Association | None:

@@ -154,16 +154,25 @@ def _print_clusters(found: Clusters) -> None:
     # Which pixel or embedding dimension is high says nothing, and finding it would cost a pass.
     telling = len(table.columns) <= SHOWN_COLUMNS or not (table.is_array or table.columns[0].isdigit())
     shown = sorted({*range(min(len(sizes), SHOWN_CLUSTERS)), *found.outlier_clusters[:5]})
-    rows = [[at, sizes[at], f"{sizes[at] / sizes.sum():.1%}", _marks(found, at, telling)] for at in shown]
-    terminal.table(["Cluster", "Rows", "Share", "Set apart by" * telling], rows, left=(0, 3), widest=200)
+    columns: dict[str, Any] = {
+        "Cluster": shown,
+        "Rows": sizes[shown],
+        "Share": [f"{share:.1%}" for share in sizes[shown] / sizes.sum()],
+    }
+    if table.name_column is not None:
+        columns["Most typical"] = found.typical_rows(shown)
+    if any(marks := [_marks(found, cluster, telling) for cluster in shown]):
+        columns["Set apart by"] = marks
+    terminal.table(list(columns), zip(*columns.values(), strict=True), left=(0, 3, 4), widest=200)
     if len(shown) < len(sizes):
         terminal.say(f"and {len(sizes) - len(shown):,} more, down to {sizes.min():,} rows.", 2)
     if not telling or not found.profiles.columns:
         return
     profiles, first = found.profiles, range(min(len(sizes), SIDE_BY_SIDE))
     strongest = np.argsort(-np.abs(profiles.contrasts[first]).max(axis=0), kind="stable")[:SHOWN_COLUMNS]
-    partial = len(strongest) < len(profiles.columns) or len(first) < len(sizes)
-    terminal.heading("Centres, in the file's units" + " (--tables writes them all)" * partial)
+    cut_short = len(strongest) < len(profiles.columns) or len(first) < len(sizes)
+    logged = ", as geometric means where a logarithm was taken" * (found.prepared.recipe.log is not None)
+    terminal.heading(f"Centres, in the file's units{logged}" + " (--tables writes them all)" * cut_short)
     rows = [
         [profiles.columns[at], *profiles.centers[first, at], profiles.overall[at]] for at in sorted(strongest)
     ]

@@ -84,11 +84,11 @@ def _print_summary(found: Components, rotation: Rotation | None, outliers: list[
 
 def _outliers(found: Components) -> list[int]:
     """Positions in the table, the farthest out first."""
-    rows, usable = found.diagnostics, found.prepared.blanks.usable
+    rows = found.diagnostics
     beyond = np.flatnonzero(rows.outliers)
     reach = np.maximum(rows.t2[beyond] / rows.t2_limit, rows.error[beyond] / (rows.error_limit or np.inf))
     beyond = beyond[np.argsort(-reach, kind="stable")]
-    return (beyond if usable is None else np.flatnonzero(usable)[beyond]).tolist()
+    return found.in_table(beyond)
 
 
 def _facts(found: Components, rotation: Rotation | None, outliers: list[int] | None) -> dict[str, Any]:
@@ -192,7 +192,7 @@ def _print_loss(found: Components, outliers: list[int] | None) -> None:
         2,
     )
     if outliers:
-        names = [table.row_names[row] if table.row_names else table.place(row) for row in outliers[:5]]
+        names = table.names_of(outliers[:5])
         terminal.say(
             f"{len(outliers):,} row{'s lie' if len(outliers) > 1 else ' lies'}"
             " beyond the 99% limit of T² or of"

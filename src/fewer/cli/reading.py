@@ -72,7 +72,9 @@ def sentences(table: Table) -> list[str]:
         said.append(f"Label: {table.label}.")
     by_reason: dict[str, list[str]] = {}
     for name, reason in table.ignored.items():
-        by_reason.setdefault(reason, []).append(name)
+        by_reason.setdefault(
+            f"{reason}, naming the rows" if name == table.name_column else reason, []
+        ).append(name)
     return said + [f"Left out ({reason}): {listed(names, 20)}." for reason, names in by_reason.items()]
 
 

@@ -79,6 +79,17 @@ class Table:
             return f"{numbered:,} columns are unnamed or numbered"
         return None
 
+    def names_of(self, rows: Sequence[int]) -> list[str]:
+        """What to call a few rows: their names, or else their places."""
+        if self.name_column is None or self.cells is None:
+            return [self.place(row) for row in rows]
+        import polars as pl
+
+        return [
+            str(name)
+            for name in self.cells([self.name_column]).select(pl.first().gather(rows)).collect().to_series()
+        ]
+
     def text(self, column: str | int) -> Array:
         """Any column of the file as an array of text, with "" for blanks."""
         from fewer.io.spelling import tidy_text

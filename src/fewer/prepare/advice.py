@@ -5,7 +5,6 @@ import shlex
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.io import reasons
 from fewer.io.blocks import spaced_rows
 from fewer.io.names import listed
 from fewer.pca.result import PCAResult
@@ -55,10 +54,6 @@ def about_columns(prepared: Prepared) -> list[str]:
             f"Used as quantities, though they may be codes: {listed(coded)}."
             f" If they are codes, --ignore them or pass --categorical {_argument(coded)}"
         )
-    if table.ignored and (
-        codes := [name for name, reason in table.ignored.items() if reason == reasons.CODES]
-    ):
-        marked.append(f"To bring codes into the analysis, pass --categorical {_argument(codes)}")
     return marked
 
 

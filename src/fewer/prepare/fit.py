@@ -76,13 +76,6 @@ class Prepared:
             X = step.undo(X)
         return X
 
-    def stand_ins(self) -> Array:
-        """What each column's blanks were filled with, in the file's units."""
-        values = self.fill.values[None]
-        for step in reversed(self.before_fill):
-            values = step.undo(values)
-        return values[0]
-
     def then(self, step: Step) -> None:
         """Add a last step, and pass the rows through it."""
         self.after_fill.append(step)
@@ -139,7 +132,8 @@ def _fit_normalize(prepared: Prepared, by: str) -> Normalize:
             f"--normalize total is for counts, but these columns go below zero: {listed(negative)}."
         )
     total = float(summary.sums[:count].sum()) / prepared.X.shape[0] or 1.0
-    prepared.notes.append(f"Each row was scaled to the mean row total, {total:,.6g}.")
+    total = float(f"{total:.4g}")  # any size near the usual would do, and a round one is easier to state
+    prepared.notes.append(f"Each row was scaled to a total of {total:,.12g}, about the mean.")
     return Normalize(by, total, count)
 
 
