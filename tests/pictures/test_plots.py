@@ -97,6 +97,15 @@ def test_a_frames_columns_are_matched_by_name(wine):
     assert {"kind", *y} <= set(texts_of(ax))
 
 
+def test_labels_that_name_their_rows_are_matched_by_name(wine):
+    X, y = wine
+    backwards = X.assign(kind=y)["kind"][::-1]
+    np.testing.assert_array_equal(data_of(None, X, 6, backwards).known["kind"], y)
+    np.testing.assert_array_equal(data_of(None, X, 6, meta=backwards.to_frame()).known["kind"], y)
+    with pytest.raises(fewer.InputError, match="lacks columns"):
+        plot.scores(fewer.PCA(2).fit(X), X.add_suffix("2"))
+
+
 def test_clusters_are_coloured_as_they_are_labelled(arguments):
     kmeans, X = arguments["clusters"]
     _, rows, colors = dots_of(plot.clusters(kmeans, X))

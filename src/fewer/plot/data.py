@@ -11,7 +11,7 @@ from fewer.arrays import Array
 from fewer.display import DisplayedOnceFitted
 from fewer.errors import InputError
 from fewer.io.blocks import Blocks
-from fewer.io.names import find_column
+from fewer.io.names import find_column, listed
 from fewer.io.table import Table
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Rows
@@ -111,16 +111,17 @@ def data_of(
     known = _label(X, labels)
     label = next(iter(known), None)
     if meta is not None:
-        known |= {str(name): np.asarray(meta[name]) for name in getattr(meta, "columns", meta)}
+        known |= {str(name): _aligned(meta[name], X) for name in getattr(meta, "columns", meta)}
     place: Callable[[int], str] = "row {}".format
     if isinstance(X, Table):
         names = X.row_names if names is None else names
         X, columns, place = X.X, X.columns if columns is None else columns, partial(place_in, X)
     elif hasattr(X, "columns"):
-        if names is None and hasattr(X, "index") and X.index.dtype.kind not in "iu":
-            names = X.index
-        fitted = list(getattr(model, "feature_names_in_", []))
-        X = X[fitted] if fitted and set(fitted) <= set(X.columns) else X
+        names = _index_of(X) if names is None else names
+        if fitted := list(getattr(model, "feature_names_in_", [])):
+            if absent := [name for name in fitted if name not in X.columns]:
+                raise InputError(f"X lacks columns that the model was fitted on: {listed(absent)}.")
+            X = X[fitted]
         X, columns = X.to_numpy(), list(X.columns) if columns is None else columns
     X = _numbers(X, width)
     names = None if names is None else np.asarray(names, object)
@@ -143,7 +144,19 @@ def _label(X: Any, labels: Any) -> dict[str, Array]:
         known[str(getattr(labels, "name", None) or "label")] = labels
     elif isinstance(X, Table) and X.y is not None:
         known[str(X.label)] = X.y
-    return {name: np.asarray(values) for name, values in known.items()}
+    return {name: _aligned(values, X) for name, values in known.items()}
+
+
+def _index_of(frame: Any) -> Any:
+    """The row names of a pandas object, or None if it only numbers its rows."""
+    return frame.index if hasattr(frame, "reindex") and frame.index.dtype.kind not in "iu" else None
+
+
+def _aligned(values: Any, X: Any) -> Array:
+    """In the order of the rows of X: by name if both have names, and otherwise as they are."""
+    own, theirs = _index_of(values), _index_of(X)
+    by_name = own is not None and theirs is not None and own.is_unique and theirs.isin(own).any()
+    return np.asarray(values.reindex(theirs) if by_name else values)
 
 
 def _numbers(X: Any, width: int) -> Any:
