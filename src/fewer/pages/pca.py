@@ -124,7 +124,7 @@ def _pictures(
 
 
 def outliers_picture(result: PCAResult, data: Data) -> Picture:
-    caption = "Rows to the right are extreme; rows above break the pattern. In normal data, 1 or 2% are."
+    caption = "Rows to the right are extreme, and those above break the pattern. Chance gives 1 or 2%."
     return picture(partial(plot.outliers, result, data), caption, data)
 
 

@@ -22,7 +22,10 @@ def page(study: Study) -> Page:
     figures = [
         (share(choice.test_accuracy), f"right, of {study.n_test:,} test rows"),
         (share(study.chance), "by guessing the commonest"),
-        (f"{study.n_columns:,} → {choice.n_components or study.n_columns:,}", "columns it needs"),
+        (
+            f"{study.n_columns:,} → {choice.n_components or study.n_columns:,}",
+            "columns to components" if choice.n_components else "columns: all kept",
+        ),
         (f"{choice.seconds:.2g} s", "to fit and predict"),
     ]
     return Page(

@@ -64,7 +64,7 @@ class Data:
         chosen = self.X[positions]
         return ArrayRows(chosen) if isinstance(chosen, np.ndarray) else as_rows(chosen)
 
-    def dense(self, positions: Array | slice = slice(None)) -> Array:
+    def dense(self, positions: Array) -> Array:
         chosen = self.X[positions]
         return np.asarray(chosen if isinstance(chosen, np.ndarray) else chosen.toarray(), np.float64)
 
@@ -156,7 +156,8 @@ def _aligned(values: Any, X: Any) -> Array:
     """In the order of the rows of X: by name if both have names, and otherwise as they are."""
     own, theirs = _index_of(values), _index_of(X)
     by_name = own is not None and theirs is not None and own.is_unique and theirs.isin(own).any()
-    return np.asarray(values.reindex(theirs) if by_name else values)
+    values = np.asarray(values.reindex(theirs) if by_name else values)
+    return np.where(np.isinf(values), np.nan, values) if values.dtype.kind == "f" else values
 
 
 def _numbers(X: Any, width: int) -> Any:

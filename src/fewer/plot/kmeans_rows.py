@@ -43,7 +43,8 @@ def plane_of(result: KMeansResult, data: Data, centers: Array) -> Plane:
         names = [short(name, 40) for name in data.columns[:2]]
         rows, flat = everyone.affine(np.eye(width, 2)), flat @ np.eye(width, 2)
     else:
-        pca = fit_pca(in_metric(data.rows(data.affordable(2000)), result.metric), 2)
+        sample = data.affordable(2000) if isinstance(data.X, np.ndarray) else data.sample(2000)
+        pca = fit_pca(in_metric(data.rows(sample), result.metric), 2)
         names, rows, flat = axis_names(pca, (1, 2)), transform(pca, everyone), transform(pca, ArrayRows(flat))
     if width == 1:
         rows[:, 1], flat[:, 1], names = np.arange(len(rows)), len(rows) / 2, [*names, "Order of the rows"]
