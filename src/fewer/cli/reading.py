@@ -48,6 +48,8 @@ def options(command: Command) -> Command:
 
 
 def _bytes(context: click.Context, option: click.Parameter, text: str | None) -> int:
+    if context.meta.get("scheduler"):  # only rows that stay on disk are read by the workers
+        return 0
     if text is None:
         return min(memory_bytes() // 2, DEFAULT_MEMORY)
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt])i?b?", text.lower())):
@@ -57,6 +59,24 @@ def _bytes(context: click.Context, option: click.Parameter, text: str | None) ->
 
 memory = click.option(
     "--memory", callback=_bytes, metavar="SIZE", help="Work from disk on data that needs more. Default: 2GB."
+)
+
+
+def _use_scheduler(context: click.Context, option: click.Parameter, address: str | None) -> None:
+    if address:
+        from fewer.rows.choose import on_workers
+
+        context.with_resource(on_workers(address))
+        context.meta["scheduler"] = address
+
+
+scheduler = click.option(
+    "--scheduler",
+    callback=_use_scheduler,
+    is_eager=True,
+    expose_value=False,
+    metavar="ADDRESS",
+    help="Fit on the workers of this Dask scheduler, which must see the file at the same path.",
 )
 
 

@@ -69,6 +69,7 @@ _OTHERS = [
     shared.report,
     shared.shape,
     reading.memory,
+    reading.scheduler,
     shared.save,
     shared.force,
     shared.as_json,

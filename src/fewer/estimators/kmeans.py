@@ -110,6 +110,8 @@ class KMeans(
                 self._fit_from(start, repeats, rows, seed) for start, repeats in self._starts(rows, seed)
             ]
         self._adopt(min(attempts, key=lambda result: result.inertia))
+        if self.labels_ is None:  # on a Dask cluster they are worked out when asked for
+            self.labels_ = predict.labels(self.cluster_centers_, rows, self.metric)
         if problem := self.result_.shortfall:
             warnings.warn(problem, ConvergenceWarning, stacklevel=2)
         return self
@@ -166,8 +168,7 @@ class KMeans(
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Cluster the rows of X, and return their labels."""
-        self.fit(X, sample_weight=sample_weight)
-        return self.predict(X) if self.labels_ is None else self.labels_
+        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Any:
         """The nearest centre of each row."""

@@ -4,12 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from fewer.arrays import Array
 from fewer.display import DisplayedOnceFitted
-from fewer.estimators.validate import seed_from, validated_rows
+from fewer.estimators.validate import scores_of, seed_from, validated_rows
 from fewer.pca import explain, fit, probability, project
 from fewer.pca.result import ComponentChoice, PCAResult
 from fewer.pca.solvers import require_scatter_memory
@@ -147,7 +146,7 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def inverse_transform(self, X: Any) -> Any:
         """Rebuild rows, in their original units, from their scores."""
-        return project.inverse_transform(self._fitted(), check_array(X, ensure_all_finite=False))
+        return project.inverse_transform(self._fitted(), scores_of(X))
 
     def explain_rows(self, X: Any, confidence: float = 0.99) -> explain.RowDiagnostics:
         """Contributions, cos², Hotelling's T² and reconstruction error of fitted or supplementary rows."""

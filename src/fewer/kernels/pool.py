@@ -5,6 +5,7 @@ results in order, which is what makes a result repeat bit for bit on any machine
 """
 
 import math
+import operator
 import os
 import sys
 import threading
@@ -12,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -110,16 +111,15 @@ def run(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return results
 
 
-def fold(job: Callable[[Item], Any], items: Sequence[Item], result_bytes: int) -> Any:
+def fold(
+    job: Callable[[Item], Any],
+    items: Sequence[Item],
+    result_bytes: int,
+    add: Callable[..., Any] = operator.iadd,
+) -> Any:
     """The sum, in order, of `job` over the items, with only a few large results held at a time."""
-    total = None
-    for wave in spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes)):
-        for result in run(job, items[wave]):
-            if total is None:
-                total = result
-            else:
-                total += result
-    return total
+    waves = spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes))
+    return reduce(add, (result for wave in waves for result in run(job, items[wave])))
 
 
 @cache

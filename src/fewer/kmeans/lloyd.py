@@ -121,8 +121,10 @@ def accelerated(
     Lloyd's centres creep the same way for many steps, so each is sent on past its mean. A step
     that does harm drops the momentum, and the last step has none.
     """
-    means, momentum, last = state.means(), 0.0, False
-    stride = means
+    means, momentum = state.means(), 0.0
+    stride = means - state.centers
+    # Centres that are already all but still need only the last step.
+    last = not state.spherical and 8 * float(state.totals.weights @ np.vecdot(stride, stride)) < least_gain
     for step in range(1, max_iter + 1):
         before = state.totals.weights.copy()
         last = last or step == max_iter

@@ -14,13 +14,16 @@ from fewer.kmeans.search import EFFORTS, Effort, breathe, converge, seed
 from fewer.kmeans.sketch import directions, sketch
 from fewer.progress import announce
 from fewer.rows.base import Rows
+from fewer.rows.choose import for_clusters
 from fewer.rows.memory import MemoryRows
 
 SEED_ROWS = 1024
 FRESH_START_ROWS, MOST_STARTS = 6000, 40
 SEARCHED_ROWS = 256
 GROWTH = 8  # from one sample to the next
-STREAMED_SAMPLE_VALUES = 2**25
+GATHERED_SAMPLE_VALUES = 2**25
+GATHERED_ROWS_A_CLUSTER = 5000
+DEAR_PASSES = 5  # a pass over chunks must gain this many times what one in memory must
 SLIGHT_WORK = 2**27  # values × centres in a pass that takes about a millisecond
 # In squared distance. A row this many times the mean from its centre shows a heavy tail,
 HEAVY_TAIL = 50
@@ -51,6 +54,8 @@ class Pipeline:
         return min((self._once() for _ in range(starts)), key=lambda attempt: attempt.state.inertia)
 
     def _once(self) -> Outcome:
+        if not isinstance(self.rows, MemoryRows):
+            return self._chunked()
         announce("Seeding")
         sketched = directions(self.rows, self.n_clusters) > 0
         state = self._from_sketch() if sketched else self._seeded()
@@ -64,6 +69,24 @@ class Pipeline:
             again = self._finished(self._searched(outcome.state, by_distance=True))
             return min(outcome, again, key=lambda attempt: attempt.state.inertia)
         return outcome
+
+    def _chunked(self) -> Outcome:
+        """Passes are dear, so the whole pipeline runs on one bounded sample, and few are left to make."""
+        size = max(GATHERED_SAMPLE_VALUES // self.rows.shape[1], self._seed_size)
+        size = min(size, GATHERED_ROWS_A_CLUSTER * max(self.n_clusters, 20))
+
+        def attempt(centers: Array | None) -> tuple[Outcome, float]:
+            announce("Drawing a sample")
+            state = replace(self, rows=for_clusters(self._draw(size, centers), self.n_clusters)).run().state
+            reach, least_gain = state.tracker.reach(), self._least_gain(state) * DEAR_PASSES
+            # The sample's state is dropped before the passes, to free its rows.
+            state = Clustering.start(self.rows, state.means(), self.spherical)
+            return self._iterated(state, least_gain, bool(self.effort.breaths)), reach
+
+        outcome, reach = attempt(None)
+        if outcome.state.tracker.reach() <= SURPRISE * reach:
+            return outcome
+        return min(outcome, attempt(outcome.state.centers)[0], key=lambda found: found.state.inertia)
 
     @property
     def _thorough(self) -> bool:
@@ -81,13 +104,7 @@ class Pipeline:
     @property
     def _search_size(self) -> int:
         size = min(self.effort.search_rows * self.n_clusters, self.effort.search_share * self.rows.shape[0])
-        return max(min(max(int(size), 4 * self._seed_size), self._largest_sample), self._seed_size)
-
-    @property
-    def _largest_sample(self) -> int:
-        """Rows in memory may be copied in part. Of the others, only a bounded sample is held."""
-        n_rows = self.rows.shape[0]
-        return n_rows if isinstance(self.rows, MemoryRows) else STREAMED_SAMPLE_VALUES // self.rows.shape[1]
+        return max(int(size), 4 * self._seed_size)
 
     def _draw(self, size: int, centers: Array | None = None) -> MemoryRows:
         if isinstance(self.rows, MemoryRows) and 2 * size > self.rows.shape[0]:
@@ -101,7 +118,7 @@ class Pipeline:
         return seed(self._draw(self._seed_size), self.n_clusters, self.spherical, self.random)
 
     def _from_sketch(self) -> Clustering:
-        sample = self._draw(min(self.effort.search_rows * self.n_clusters, self._largest_sample))
+        sample = self._draw(self.effort.search_rows * self.n_clusters)
         small = sketch(sample, self.n_clusters, self.random)
         inner = replace(self, rows=small, spherical=False, max_iter=4 * self.effort.steps, tol=3e-4)
         labels = inner.run().state.tracker.labels
@@ -120,19 +137,25 @@ class Pipeline:
         state = breathe(state, replace(effort, breaths=breaths, patience=effort.patience or 1), self.random)
         size, inertia = sample.shape[0] * GROWTH, state.inertia
         # After a sample by distance, a larger uniform one would lose the rare rows again.
-        while breaths and not by_distance and 4 * size < self.rows.shape[0] and size < self._largest_sample:
+        while breaths and not by_distance and 4 * size < self.rows.shape[0]:
             state = self._moved(state, self._draw(size))
             state, size = converge(state, 2 * effort.steps, effort.tolerance / 8, inertia), size * GROWTH
         return state
 
+    def _least_gain(self, state: Clustering) -> float:
+        return self.tol * self.effort.finish * state.inertia
+
     def _finished(self, state: Clustering) -> Outcome:
-        least_gain = self.tol * self.effort.finish * state.inertia
         # At the least effort a converged sample stands, and all the rows are only labelled.
         ample = state.rows is not self.rows and state.rows.shape[0] >= self._search_size * 0.8
         announce_step(1)
-        state = self._moved(state, self.rows)
+        return self._iterated(
+            self._moved(state, self.rows), self._least_gain(state), bool(self.effort.breaths) or not ample
+        )
+
+    def _iterated(self, state: Clustering, least_gain: float, needs_steps: bool) -> Outcome:
         steps, converged = 1, True
-        if self.effort.breaths or not ample or not self.tol:
+        if needs_steps or not self.tol:
             steps, converged = lloyd.accelerated(state, self.max_iter, least_gain, announce_step)
         if self._thorough:
             state = polish(state)

@@ -3,21 +3,24 @@
 Each is exact to the precision of the data. One that finds itself short of that hands over to the next.
 """
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.limits import memory_bytes, require_memory
+from fewer.limits import require_memory
 from fewer.pca import eigen
 from fewer.pca.eigen import EPSILON, Eigenpairs, Goal
 from fewer.rows.base import Moments, Rows
+from fewer.rows.memory import MemoryRows
 
 # Squaring the data leaves too few digits in eigenvalues below these shares of the largest.
 SQUARING_FLOOR = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-8}
 KRYLOV_TOLERANCE = {np.dtype(np.float32): 1e-3, np.dtype(np.float64): 1e-6}
 KRYLOV_SIZE = 1000  # below this, forming the matrix is quicker than passing over the rows many times
+LARGEST_SCATTER = 4096  # columns, for rows that are too many to hold dense
 ADVICE = "Ask for fewer components, as a count."
 
 
@@ -88,10 +91,10 @@ def _krylov_budget(rows: Rows) -> int:
     """How many products with the rows cost as much as forming the matrix and solving it."""
     size, longer = sorted(rows.shape)
     is_sparse = rows.stored < size * longer
-    if size < KRYLOV_SIZE and not is_sparse:
-        return 0
-    if 16 * size * (longer + 2 * size) > memory_bytes() and is_sparse:
-        return 2**40
+    if not rows.can_be_gathered and (size > LARGEST_SCATTER or size < rows.shape[1]):
+        return sys.maxsize
+    if not is_sparse and (size < KRYLOV_SIZE or not isinstance(rows, MemoryRows)):
+        return 0  # from disk or across a network, one pass beats many
     product = (30 if is_sparse else 5) * rows.stored + 2000 * rows.shape[1]
     return min((longer * size**2 + size**3) // product, 4 * size)
 

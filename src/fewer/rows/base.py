@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.limits import memory_bytes
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,11 @@ class Rows(ABC):
     def stored(self) -> int:
         """How many values one pass reads."""
         return self.shape[0] * self.shape[1]
+
+    @property
+    def can_be_gathered(self) -> bool:
+        """Whether a dense copy, with room to work on it, fits in this process."""
+        return 16 * self.shape[0] * self.shape[1] <= memory_bytes()
 
     @abstractmethod
     def moments(self) -> Moments:

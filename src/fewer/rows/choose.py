@@ -1,45 +1,80 @@
 """Picks the kind of `Rows` for some data, from its type and size alone."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from fewer.errors import InputError
-from fewer.rows.array import FEW_ROWS, ArrayRows
+from fewer.io.blocks import Blocks
+from fewer.rows.array import ArrayRows
 from fewer.rows.base import Rows
+from fewer.rows.dense import DenseRows
+from fewer.rows.kinds import is_heavy, is_large
 
-# Below these sizes a fit takes milliseconds in NumPy, which is less than loading the kernels.
-COMPILED_VALUES = 2**19
-COMPILED_WORK = 2**21  # rows × centres × (columns + 16)
+_on_workers = ContextVar("on_workers", default=False)
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
 
 
 def as_rows(X: Any, weights: Any = None) -> Rows:
-    """Wrap a 2-D array, a sparse matrix or a streamed source, without copying it."""
+    """Wrap a 2-D array, a sparse matrix, `Blocks`, or a Dask array or frame, without copying it."""
     if isinstance(X, Rows):
         return X
+    if is_dask(X):
+        from fewer.rows.cluster import array_of
+
+        X = array_of(X)
     if len(X.shape) != 2 or 0 in X.shape:
         raise InputError(f"The data needs at least one row and one column, but its shape is {X.shape}.")
     weights = None if weights is None else _checked(weights, X.shape[0])
+    if isinstance(X, np.ndarray):
+        return (DenseRows if is_large(X.shape) else ArrayRows)(X, weights)
+    if is_dask(X) or (isinstance(X, Blocks) and _on_workers.get()):
+        from fewer.rows.cluster import DaskRows
+
+        return DaskRows(X, weights)
+    if isinstance(X, Blocks):
+        from fewer.rows.streamed import StreamedRows
+
+        return StreamedRows(X, weights)
     if hasattr(X, "tocsr"):
         from fewer.rows.sparse import SparseRows
 
         return SparseRows(X, weights)
-    if isinstance(X, np.ndarray) and X.size >= COMPILED_VALUES:
-        from fewer.rows.dense import DenseRows
-
-        return DenseRows(X, weights)
     return ArrayRows(X, weights)
 
 
 def for_clusters(rows: Rows, n_clusters: int) -> Rows:
     """The same rows, moved to the kernels if so many centres make a small table heavy work."""
-    n_rows, n_columns = rows.shape
-    heavy = n_rows > FEW_ROWS and n_rows * n_clusters * (n_columns + 16) >= COMPILED_WORK
-    if heavy and type(rows) is ArrayRows and rows.device.is_host:
-        from fewer.rows.dense import DenseRows
-
+    if type(rows) is ArrayRows and rows.device.is_host and is_heavy(rows.shape, n_clusters):
         return DenseRows(rows.values, rows.weights, rows.dtype)
     return rows
+
+
+@contextmanager
+def on_workers(address: str) -> Iterator[None]:
+    """Inside the block, `Blocks` are read and worked on by the workers of this Dask scheduler."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError('A scheduler needs Dask. Install it with: pip install ".[dask]"') from error
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}. Start one with: dask scheduler") from error
+    with client:
+        if not client.nthreads():
+            raise InputError(f"The scheduler has no workers. Start some with: dask worker {address}")
+        token = _on_workers.set(True)
+        try:
+            yield
+        finally:
+            _on_workers.reset(token)
 
 
 def _checked(weights: Any, n_rows: int) -> Any:

@@ -1,0 +1,136 @@
+"""The compiled passes against the array-API reference, and both against direct differences."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from fewer.kernels.rows import coarse
+from fewer.rows import sparse as sparse_rows
+from fewer.rows.array import ArrayRows
+from fewer.rows.dense import DenseRows
+
+DTYPES = [np.float32, np.float64, np.uint8]
+
+
+def table(random, n_rows, n_columns, dtype, kind):
+    if dtype == np.uint8 or kind == "ties":
+        return random.integers(0, 4 if kind == "ties" else 256, (n_rows, n_columns)).astype(dtype)
+    X = random.standard_normal((n_rows, n_columns))
+    if kind == "offset":
+        X = X * 1e-2 + 1e4 * random.integers(-1, 2, (n_rows, 1))
+    if kind == "tails":
+        X *= np.exp(6 * random.standard_normal((n_rows, 1)))
+    exponent = {"huge": 1, "tiny": -1}.get(kind, 0) * (25 if dtype == np.float32 else 120)
+    return (X * 10.0**exponent).astype(dtype)
+
+
+KINDS = st.sampled_from(["normal", "ties", "offset", "tails", "huge", "tiny"])
+
+
+def check_tracker(rows, centers, random):
+    X, tracker = rows.values.astype(np.float64), rows.tracker(len(centers))
+    weights = np.ones(len(X)) if rows.weights is None else rows.weights
+    for step in (0, 1e-3, 0.1, 1e-5):  # later updates skip rows by their bounds
+        centers = centers + step * (centers[random.permutation(len(centers))] - centers)
+        sums, sizes, _ = tracker.update(centers)
+        squares = np.stack([((X - center) ** 2).sum(axis=1) for center in centers], axis=1)
+        found = squares[np.arange(len(X)), tracker.labels]
+        np.testing.assert_allclose(found, squares.min(axis=1), rtol=1e-14)
+        if not step and (X == X.round()).all() and np.abs(X).max() < 1e6:
+            np.testing.assert_array_equal(tracker.labels, squares.argmin(axis=1))  # the lowest on a tie
+        members = (tracker.labels == np.arange(len(centers))[:, None]) * weights
+        assert (np.abs(sums - members @ X) <= 1e-8 * (members @ (np.abs(X).sum(axis=1) + 1))[:, None]).all()
+        np.testing.assert_allclose(sizes, members.sum(axis=1), rtol=1e-8)
+        np.testing.assert_allclose(tracker.errors(), members @ found, rtol=1e-10)
+
+
+@pytest.mark.parametrize("kind_of_rows", [DenseRows, ArrayRows])
+@pytest.mark.parametrize("dtype", DTYPES)
+@given(
+    seed=st.integers(0, 999),
+    n_rows=st.integers(1, 300),
+    n_columns=st.sampled_from([1, 2, 3, 4, 5, 7, 16, 33, 130, 700]),
+    n_clusters=st.integers(1, 30),
+    kind=KINDS,
+    weighted=st.booleans(),
+)
+def test_labels_are_the_true_nearest(
+    kind_of_rows, dtype, seed, n_rows, n_columns, n_clusters, kind, weighted
+):
+    random = np.random.default_rng(seed)
+    X = table(random, n_rows, n_columns, dtype, kind)
+    rows = kind_of_rows(X, np.exp(5 * random.standard_normal(n_rows)) if weighted else None)
+    check_tracker(rows, X[random.integers(n_rows, size=n_clusters)].astype(np.float64), random)
+
+
+@given(
+    seed=st.integers(0, 999),
+    n_columns=st.sampled_from([1, 49, 50, 51, 140]),
+    n_clusters=st.integers(1, 90),
+    kind=KINDS,
+)
+def test_the_8_bit_screen_is_exact(seed, n_columns, n_clusters, kind):
+    random = np.random.default_rng(seed)
+    X = table(random, 200, n_columns, np.float32, kind)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(coarse, "pays", lambda *shape: True)
+        check_tracker(DenseRows(X), X[random.integers(200, size=n_clusters)].astype(np.float64), random)
+
+
+@given(seed=st.integers(0, 999), n_rows=st.integers(1, 8), kind=KINDS, dtype=st.sampled_from(DTYPES[:2]))
+def test_a_few_rows_are_labelled_exactly(seed, n_rows, kind, dtype):
+    X, centers = np.split(table(np.random.default_rng(seed), 60, 5, dtype, kind), [n_rows])
+    squares = ((X[:, None].astype(np.float64) - centers) ** 2).sum(axis=2)
+    labels, distances = ArrayRows(X).nearest(centers)
+    np.testing.assert_array_equal(labels, squares.argmin(axis=1))
+    np.testing.assert_allclose(distances, squares.min(axis=1), rtol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@given(seed=st.integers(0, 999), n_rows=st.integers(2, 1500), n_columns=st.integers(1, 150), kind=KINDS)
+def test_scatter(dtype, seed, n_rows, n_columns, kind):
+    X = table(np.random.default_rng(seed), n_rows, n_columns, dtype, kind)
+    centered = X - X.mean(axis=0, dtype=np.float64)
+    expected = centered.T @ centered
+    for rows in (DenseRows(X), DenseRows(np.asfortranarray(X)), ArrayRows(X)):
+        tolerance = 3e-5 if dtype == np.float32 else 1e-11
+        np.testing.assert_allclose(rows.scatter().scatter, expected, atol=tolerance * expected.max())
+        np.testing.assert_allclose(
+            rows.moments().scatter, expected.diagonal(), atol=tolerance * expected.max()
+        )
+
+
+def test_bytes_do_not_overflow():
+    X = np.full((140_000, 4), 255, np.uint8)
+    X[::2, 1] = 0
+    np.testing.assert_array_equal(DenseRows(X).scatter().scatter, np.diag([0, 140_000 * 127.5**2, 0, 0]))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@given(
+    seed=st.integers(0, 999),
+    n_columns=st.integers(1, 60),
+    n_clusters=st.integers(1, 40),
+    offset=st.booleans(),
+)
+def test_sparse_rows_agree_with_dense(compiled, seed, n_columns, n_clusters, offset):
+    random = np.random.default_rng(seed)
+    X = random.standard_normal((90, n_columns)) * (random.random((90, n_columns)) < 0.3)
+    X[:, 0] += 1e7 * offset
+    weights, centers = random.random(90), X[:n_clusters] + random.standard_normal((n_clusters, n_columns))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sparse_rows, "COMPILED_VALUES", 0 if compiled else 10**9)
+        ours, dense = sparse_rows.SparseRows(sparse.csr_array(X), weights), ArrayRows(X, weights)
+        moments, vectors = dense.moments(), random.standard_normal((n_columns, n_clusters))
+        for ask in (
+            lambda rows: rows.moments().scatter,
+            lambda rows: rows.scatter_times(moments, vectors),
+            lambda rows: rows.affine(vectors, before=moments.mean),
+            lambda rows: rows.squares_about(moments.mean, 1 + np.arange(n_columns)),
+            lambda rows: rows.distances_to(centers),
+            lambda rows: np.stack(rows.nearest(centers)),
+            lambda rows: rows.tracker(n_clusters).update(centers).sums,
+        ):
+            np.testing.assert_allclose(ask(ours), ask(dense), rtol=1e-7, atol=1e-5)
