@@ -38,7 +38,7 @@ def check_tracker(rows, centers, random):
         squares = np.stack([((X - center) ** 2).sum(axis=1) for center in centers], axis=1)
         found = squares[np.arange(len(X)), tracker.labels]
         np.testing.assert_allclose(found, squares.min(axis=1), rtol=1e-14)
-        if not step and (X == X.round()).all() and np.abs(X).max() < 1e6:
+        if not step and (X.round() == X).all() and np.abs(X).max() < 1e6:
             np.testing.assert_array_equal(tracker.labels, squares.argmin(axis=1))  # the lowest on a tie
         members = (tracker.labels == np.arange(len(centers))[:, None]) * weights
         assert (np.abs(sums - members @ X) <= 1e-8 * (members @ (np.abs(X).sum(axis=1) + 1))[:, None]).all()

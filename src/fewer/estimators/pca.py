@@ -110,6 +110,7 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         self._adopt(fit.fit_pca(rows, self.n_components, **self._options()))
         return rows
 
+    @np.errstate(over="ignore")  # the variances of huge float32 values are whole only in `result_`
     def _adopt(self, result: PCAResult) -> None:
         dtype = result.components.dtype
         self.result_, self._moments = result, None

@@ -45,6 +45,7 @@ LOOKOUTS = (
 )  # where "auto" looks for a reason to widen its range
 ROWS_A_CLUSTER = 10  # "auto" tries no k that leaves fewer, except on the smallest tables
 EDGE = 0.85  # a gap that peaks beyond this share of the range may not have peaked at all
+CRISP = 0.45  # a silhouette that shows clusters, whatever another k reaches
 STEPS, TOLERANCE = 12, 3e-4
 
 
@@ -105,18 +106,25 @@ class _Sample:
         return float(np.log(bound / max(inertia, 1e-12 * self.total)) - luck * (levels.argmax() + 1))
 
     def best_split(self) -> int:
-        """The least k within a standard error of the gap's peak, or with no peak, the best silhouette."""
+        """The least k within a standard error of the gap's peak, or with no peak, the best silhouette.
+
+        A k whose clusters are much more blurred than another's is passed over.
+        """
         ks = [k for k in self.criteria if k > 1]
         if not ks:
             return 1
         gaps = np.array([self.gap(k, self.criteria[k][0]) for k in ks])
+        crispness = np.array([self.criteria[k][1] for k in ks])
         if self.endless or gaps.max() <= 0 or ks[gaps.argmax()] > EDGE * ks[-1]:
-            return max(ks, key=lambda k: self.criteria[k][1])
+            return ks[crispness.argmax()]
+        gaps[crispness < min(0.75 * crispness.max(), CRISP, crispness.max())] = -np.inf
         error = 1 / np.sqrt(len(self.scores) * self.variances.sum() / self.variances[0])
         return ks[int(np.argmax(gaps >= gaps.max() - error))]
 
     def beats_noise(self, k: int) -> bool:
         """Whether k clusters fit clearly better here than in uniform noise of the same covariance."""
+        if k >= len(self.scores):
+            return False
         logs = []
         for _ in range(int(np.clip(4000 // len(self.scores), 4, 12))):
             noise = self.random.random(self.scores.shape)

@@ -87,7 +87,8 @@ def _without_rounding_noise(solution: Solution, dtype: Any) -> Array:
     problem, vectors = solution.problem, solution.pairs.vectors
     spectrum = solution.pairs.values[: problem.rank_limit].copy()
     sizes = (problem.moments.mean * problem.factors) ** 2 + 64 * problem.variances
-    noise = sizes * (float(np.finfo(dtype).eps) / 2) ** 2
+    luckiest = (1 + (len(sizes) / problem.moments.count) ** 0.5) ** 2  # of the eigenvalues of pure noise
+    noise = sizes * luckiest * (float(np.finfo(dtype).eps) / 2) ** 2
     known = min(len(spectrum), len(vectors))
     if known and spectrum[known - 1] <= noise.max():
         real = np.flatnonzero(spectrum[:known] > vectors[:known] ** 2 @ noise)

@@ -156,7 +156,7 @@ def _refined(rows: Rows, problem: Problem, pairs: Eigenpairs, floor: float) -> E
     """Solve again among the small components alone, where the large ones no longer drown them."""
     large = int(np.count_nonzero(pairs.values >= floor))
     small = pairs.vectors[large:]
-    scatter = rows.scatter((small * problem.factors).T).scatter
+    scatter = rows.scatter_along(problem.moments.mean, (small * problem.factors).T).scatter
     values, turns = np.linalg.eigh(scatter / problem.moments.degrees_of_freedom)
     leaked = (4 * EPSILON * pairs.values[0]) ** 2 / pairs.values[large - 1] * large
     values = _above(values[::-1], max(leaked, 16 * EPSILON * values[-1]))

@@ -9,6 +9,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.io.blocks import Blocks, each_block, fits, gathered
 from fewer.io.scratch import scratch_array, spilled
+from fewer.rows.choose import workers_are_in_use
 
 
 def through(functions: Sequence[Callable[[Any], Any]], X: Any) -> Any:
@@ -65,4 +66,6 @@ def settled(X: Any, function: Callable[[Any], Array], memory: int | None) -> Any
     if not isinstance(X, Blocks):
         return function(X)
     result = mapped(X, [function])
+    if workers_are_in_use():  # they cannot see this machine's temporary files
+        return result
     return gathered(result) if fits(result.shape, result.dtype, memory) else spilled(result)

@@ -129,11 +129,12 @@ class Rows(ABC):
         """Each column's mean and sum of squared deviations."""
 
     @abstractmethod
-    def scatter(self, axes: Array | None = None, *, precise: bool = False) -> Moments:
-        """The mean and scatter matrix of the rows, or of their projections on the columns of `axes`.
+    def scatter(self, *, precise: bool = False) -> Moments:
+        """The mean and the scatter matrix. The arithmetic is in float64 if `precise` is set."""
 
-        The arithmetic is in float64 if `precise` is set or there are axes.
-        """
+    @abstractmethod
+    def scatter_along(self, mean: Array, axes: Array) -> Moments:
+        """The scatter matrix of `(rows - mean) @ axes`, in float64."""
 
     @abstractmethod
     def scatter_times(self, moments: Moments, vectors: Array) -> Array:

@@ -15,6 +15,7 @@ from fewer.rows.dense import DenseRows
 from fewer.rows.kinds import is_heavy, is_large
 
 _on_workers = ContextVar("on_workers", default=False)
+workers_are_in_use = _on_workers.get
 
 
 def is_dask(X: Any) -> bool:
@@ -34,7 +35,7 @@ def as_rows(X: Any, weights: Any = None) -> Rows:
     weights = None if weights is None else _checked(weights, X.shape[0])
     if isinstance(X, np.ndarray):
         return (DenseRows if is_large(X.shape) else ArrayRows)(X, weights)
-    if is_dask(X) or (isinstance(X, Blocks) and _on_workers.get()):
+    if is_dask(X) or (isinstance(X, Blocks) and workers_are_in_use()):
         from fewer.rows.cluster import DaskRows
 
         return DaskRows(X, weights)

@@ -68,8 +68,11 @@ class ChunkedRows(Rows):
     def moments(self) -> Moments:
         return self._pass(16 * self.shape[1], "moments")
 
-    def scatter(self, axes: Array | None = None, *, precise: bool = False) -> Moments:
-        return self._pass(8 * self.shape[1] ** 2, "scatter", axes, precise=precise)
+    def scatter(self, *, precise: bool = False) -> Moments:
+        return self._pass(8 * self.shape[1] ** 2, "scatter", precise=precise)
+
+    def scatter_along(self, mean: Array, axes: Array) -> Moments:
+        return self._pass(8 * axes.shape[1] ** 2, "scatter_along", mean, axes)
 
     def scatter_times(self, moments: Moments, vectors: Array) -> Array:
         return self._pass(vectors.nbytes, "scatter_times", moments, vectors)

@@ -17,12 +17,12 @@ BYTE_COLUMNS = 4 * SHARED_PRODUCT_COLUMNS  # above this, a matrix for each threa
 
 
 class DenseRows(ArrayRows):
-    def scatter(self, axes: Array | None = None, *, precise: bool = False) -> Moments:
+    def scatter(self, *, precise: bool = False) -> Moments:
         n_columns, stored_as = self.shape[1], self.values.dtype
         narrow = n_columns <= FEW_COLUMNS and stored_as in KERNEL_TYPES
         in_bytes = n_columns <= BYTE_COLUMNS and stored_as == np.uint8
-        if axes is not None or self.weights is not None or not (narrow or in_bytes):
-            return super().scatter(axes, precise=precise)
+        if self.weights is not None or not (narrow or in_bytes):
+            return super().scatter(precise=precise)
         from fewer.rows import dense_scatter
 
         if in_bytes:

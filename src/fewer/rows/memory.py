@@ -123,20 +123,16 @@ class MemoryRows(Rows):
         roots = np.ones(span.stop - span.start) if self.weights is None else np.sqrt(self.weights[span])
         return self.device.put(roots, dtype)
 
-    def _sums_and_products(self, dtype: Any, blocks: list[slice], axes: Array | None, whole: bool) -> Moments:
-        device, shift = self.device, self.typical
-        # Rows that straddle zero go to BLAS as they are, which saves copying them.
-        as_they_are = axes is None and self.weights is None and (np.abs(shift) <= self.spread).all()
-        width = self.shape[1] if axes is None else axes.shape[1]
-        on_device = None if axes is None else device.put(axes, dtype)
+    def _spread_of(
+        self, shifted: Callable[[slice], Any], origin: Array, dtype: Any, blocks: list[slice], whole: bool
+    ) -> Moments | None:
+        """The moments of rows that `shifted` gives less `origin`, or None if they left the type's range."""
+        device, width = self.device, len(origin)
 
         def job(span: slice) -> Array:
-            block = self._deviations(span, None if as_they_are else shift, dtype)
-            roots = self._root_weights(span, dtype)
-            if axes is not None:
-                block = block @ on_device
+            block, roots = shifted(span), self._root_weights(span, dtype)
             if self.weights is not None:
-                block *= roots[:, None]
+                block = block * roots[:, None]
             partial = np.empty((width + 1 if whole else 2, width))
             partial[0] = device.get(roots @ block)
             partial[1:] = device.get(block.T @ block if whole else device.column_squares(block))
@@ -144,12 +140,20 @@ class MemoryRows(Rows):
 
         total = self._fold(job, blocks, 8 * width * (width if whole else 2))
         if not np.isfinite(total).all():
-            if dtype != np.float64:
-                return self._sums_and_products(np.float64, blocks, axes, whole)
-            self.refuse_non_finite()
-        origin = shift @ axes if axes is not None else 0 * shift if as_they_are else shift
+            return None
         moments = Moments.about(origin, self.count, self.weight, total[0], total[1:] if whole else total[1])
         return replace(moments, rounding=float(np.finfo(dtype).eps))
+
+    def _own_spread(self, dtype: Any, blocks: list[slice], whole: bool) -> Moments:
+        # Rows that straddle zero go to BLAS as they are, which saves copying them.
+        shift = None if (np.abs(self.typical) <= self.spread).all() else self.typical
+        origin = np.zeros(self.shape[1]) if shift is None else shift
+        found = self._spread_of(
+            lambda span: self._deviations(span, shift, dtype), origin, dtype, blocks, whole
+        )
+        if found is None and dtype != np.float64:
+            return self._own_spread(np.float64, blocks, whole)
+        return found or self.refuse_non_finite()
 
     @cached_property
     def _working_type(self) -> Any:
@@ -163,15 +167,26 @@ class MemoryRows(Rows):
     def moments(self) -> Moments:
         row_bytes = self.shape[1] * self.dtype.itemsize
         blocks = self.blocks(row_bytes, min(max(CACHE_BYTES, 64 * row_bytes), PRODUCT_BYTES))
-        return self._sums_and_products(self._working_type, blocks, None, whole=False)
+        return self._own_spread(self._working_type, blocks, whole=False)
 
-    def scatter(self, axes: Array | None = None, *, precise: bool = False) -> Moments:
-        dtype = np.dtype(np.float64) if precise or axes is not None else self._working_type
-        row_bytes = self.shape[1] * dtype.itemsize
-        width = self.shape[1] if axes is None else axes.shape[1]
+    def _product_blocks(self, width: int, dtype: Any) -> list[slice]:
+        """Blocks long enough that adding up their width × width results is slight beside making them."""
+        row_bytes = self.shape[1] * np.dtype(dtype).itemsize
         limit = PRODUCT_BYTES * (4 if width > SHARED_PRODUCT_COLUMNS else 1)
-        blocks = self.blocks(row_bytes, min(max(CACHE_BYTES // 2, 16 * width * row_bytes), limit))
-        return self._sums_and_products(dtype, blocks, axes, whole=True)
+        return self.blocks(row_bytes, min(max(CACHE_BYTES // 2, 16 * width * row_bytes), limit))
+
+    def scatter(self, *, precise: bool = False) -> Moments:
+        dtype = np.float64 if precise else self._working_type
+        return self._own_spread(dtype, self._product_blocks(self.shape[1], dtype), whole=True)
+
+    def scatter_along(self, mean: Array, axes: Array) -> Moments:
+        on_device, width = self.device.put(axes, np.float64), axes.shape[1]
+
+        def scores(span: slice) -> Any:
+            return self._deviations(span, mean, np.float64) @ on_device
+
+        blocks = self._product_blocks(width, np.float64)
+        return self._spread_of(scores, np.zeros(width), np.float64, blocks, True) or self.refuse_non_finite()
 
     def scatter_times(self, moments: Moments, vectors: Array) -> Array:
         device, dtype = self.device, self._working_type

@@ -35,7 +35,7 @@ def _emit_word_products(builder: Any, left: Any, right: Any, sums: Any) -> Any:
 
 @simd.operation
 def multiply_add(typing: Any, left: Any, right: Any, sums: Any) -> Any:
-    """`sums + left * right`, where integer lanes are words: signed on the left, from 0 to 255 on the right."""
+    """`sums + left * right`. Integer lanes are words: signed on the left, 0 to 255 on the right."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if sums.dtype == types.float64:
