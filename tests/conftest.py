@@ -15,3 +15,13 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"no public data in {folder}: set FEWER_DATA")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def serial_references():
+    """The tests' own LAPACK calls crawl when their threads meet a busy machine."""
+    import scipy.linalg  # noqa: F401 (so that its BLAS is found too)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield

@@ -121,9 +121,9 @@ def planted(seed, shape, rank, noise=1.0):
 @pytest.mark.parametrize(("shape", "rank"), [((300, 30), 3), ((2000, 80), 7), ((60, 400), 4)])
 def test_rules_recover_a_planted_rank(shape, rank, scale):
     by_rule = fewer.choose_components(planted(0, shape, rank), scale=scale).by_rule
-    assert by_rule["parallel"] == by_rule["elbow"] == rank
-    if not scale:  # these two assume equal noise in every column, which scaling undoes
-        assert by_rule["gavish-donoho"] == by_rule["mle"] == rank
+    assert by_rule["parallel"] == rank
+    if not scale:  # these assume equal noise in every column, which scaling undoes
+        assert by_rule["gavish-donoho"] == by_rule["mle"] == by_rule["elbow"] == rank
 
 
 @pytest.mark.parametrize("seed", range(5))

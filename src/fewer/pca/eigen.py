@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -45,14 +46,12 @@ class Goal:
 def of_matrix(matrix: Array, goal: Goal, seed: int) -> Eigenpairs:
     """At least the pairs that `goal` asks for, and all of them where that is as quick."""
     size = len(matrix)
-    if size > WHOLE_SIZE:
-        with serial_blas if size < THREADED_SIZE else nullcontext():
-            found = lanczos(
-                lambda block: block @ matrix, size, goal, MATRIX_BLOCK, MATRIX_TOLERANCE, size // 2, seed
-            )
-        if found:
-            return found
-    values, vectors = np.linalg.eigh(matrix)
+    with serial_blas if size < THREADED_SIZE else nullcontext():
+        if size > WHOLE_SIZE:
+            multiply = partial(np.dot, b=matrix)
+            if found := lanczos(multiply, size, goal, MATRIX_BLOCK, MATRIX_TOLERANCE, size // 2, seed):
+                return found
+        values, vectors = np.linalg.eigh(matrix)
     return Eigenpairs(values[::-1].copy(), vectors.T[::-1])
 
 

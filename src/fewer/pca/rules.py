@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.kernels import pool
 from fewer.pca.result import ComponentChoice, PCAResult
 
 SHARES = {"80%": 0.8, "90%": 0.9, "95%": 0.95}
@@ -57,18 +58,21 @@ def kaiser(scree: Scree) -> int:
 
 def parallel(scree: Scree) -> int:
     """Horn: those above the 95th percentile for unrelated normal columns of the same variances."""
-    random = np.random.default_rng(scree.seed)
     size, width, freedom = len(scree.eigenvalues), len(scree.column_variances), scree.n_rows - 1
-    repeats = int(np.clip(SIMULATION_FLOPS / (size * width * (8 * size + 2000)), 3, 200))
-    spectra, diagonal = [], np.arange(size)
-    for batch in np.array_split(np.arange(repeats), min(repeats, 1 + repeats * size * width // 2**20)):
+    repeats = int(np.clip(SIMULATION_FLOPS / (size * width * (8 * size + 2000)), 4, 200))
+    diagonal = np.arange(size)
+
+    def simulate(batch: slice) -> Array:
+        random, count = np.random.default_rng([scree.seed, batch.start]), batch.stop - batch.start
         # Bartlett's triangle has the spectrum of a whole normal table, at a cost that ignores its rows.
-        factors = np.triu(random.standard_normal((len(batch), size, width)))
-        factors[:, diagonal, diagonal] = np.sqrt(random.chisquare(freedom - diagonal, (len(batch), size)))
+        factors = np.triu(random.standard_normal((count, size, width)))
+        factors[:, diagonal, diagonal] = np.sqrt(random.chisquare(freedom - diagonal, (count, size)))
         squares = (factors**2).sum(axis=1, keepdims=True) if scree.scaled else freedom
         factors *= np.sqrt(scree.column_variances / squares)
-        spectra.append(np.linalg.eigvalsh(factors @ factors.mT)[:, ::-1])
-    chance = np.concatenate(spectra)
+        return np.linalg.eigvalsh(factors @ factors.mT)[:, ::-1]
+
+    with pool.serial_blas:
+        chance = np.concatenate(pool.run(simulate, pool.spans(repeats, max(1, 2**17 // (size * width)))))
     return _leading(scree.eigenvalues > chance.mean(axis=0) + NORMAL_95 * chance.std(axis=0, ddof=1))
 
 
