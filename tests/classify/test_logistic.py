@@ -7,7 +7,7 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
 import fewer
-from fewer.classify import logistic
+from fewer.classify import precondition
 
 pytestmark = pytest.mark.filterwarnings("error:::fewer", "error:Logistic regression did not")
 
@@ -64,9 +64,10 @@ def test_units_and_offsets_do_not_slow_it(problem):
     np.testing.assert_allclose(odd.predict_proba(odd_X), plain.predict_proba(X), atol=1e-3)
 
 
-def test_too_many_columns_for_blocks(problem, monkeypatch):
+@pytest.mark.parametrize("room", [1, 300], ids=["diagonal", "one block"])
+def test_cheaper_preconditioners_reach_the_optimum(problem, monkeypatch, room):
     X, y, _, _ = problem(1000, 12, 3)
-    monkeypatch.setattr(logistic, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(precondition, "MOST_BLOCK_VALUES", room)
     ours, theirs = (objective(model.fit(X, y), X, y, 1) for model in (fewer.LogisticRegression(), exact()))
     assert ours <= theirs * (1 + 1e-5)
 
