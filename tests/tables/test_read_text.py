@@ -45,7 +45,7 @@ ABOVE = [
     [["", "Size", "", ""]],
 ]
 UNITS = [[], [["", "km2", "persons", "%"]], [["", "-", "-", "-"]]]
-BELOW = [[], [[], []], [["", "", "", ""]], [[], ["Source: the census of 2020"]]]
+BELOW = [[], [[], []], [["", "", "", ""]], [["Source: the census"]], [[], ["Exported", "2024"]], [["6 rows"]]]
 
 
 def written(rows, separator=",", end="\n"):
@@ -95,6 +95,11 @@ def test_skipped_rows_are_named_with_their_lines(read_text):
     assert [note.rstrip(".").split("ine ")[1].split()[0] for note in table.notes] == ["1", "3", "11", "7"]
 
 
+def test_a_last_row_with_few_values_is_data_unless_it_is_set_off(read_text):
+    assert read_text(written([HEADER, *body(), ["Gais", "21", "", ""], ["Horw", "", "", ""]])).n_rows == 8
+    assert read_text(written([HEADER, *body(), ["Total", "", "", ""]])).n_rows == 6  # formulas never computed
+
+
 def test_subtotals_go_and_a_firm_called_total_stays(read_text):
     rows = "firm,a,b\nShell,1.5,9\nTotal,7,2\nBP,3,4\nEni,5,1\n"
     assert read_text(rows).n_rows == 4
@@ -118,6 +123,7 @@ def test_subtotals_go_and_a_firm_called_total_stays(read_text):
         ("x,2\n5,3\n2,9\n1,1\n", ["x", "2"], [5, 3]),
         ("# a b\n  1.5   2\n 30.0\t4\n", ["a", "b"], [1.5, 2]),
         ('"a" "b"\n"New York" 1.5 2\n"Ohio" 3 4\n', ["a", "b"], [1.5, 2]),
+        ("         a b\nNew York 1.5 2\nOhio     3 4\nUtah     1 1\nIowa     5 1\n", ["a", "b"], [1.5, 2]),
         ("a,b,\n1.5,2,\n3,4,\n", ["a", "b"], [1.5, 2]),
         ("a,b\n1.5,2,\n3,4,\n", ["a", "b"], [1.5, 2]),
         ("\ufeffa,a,A \n1.5,2,3\n3,4,1\n", ["a", "a (2)", "A"], [1.5, 2, 3]),

@@ -49,6 +49,13 @@ class Column:
         return (self.cells.cast(pl.Float64) if self.cells.dtype.is_decimal() else self.cells).to_numpy()
 
     @property
+    def possible_values(self) -> list[Array]:
+        """`values`, and the same under a decimal comma, for use before the mark is settled."""
+        if self.readings is None:
+            return [self.values]
+        return [self.values, np.where(np.isnan(self.readings.comma), self.values, self.readings.comma)]
+
+    @property
     def as_typed(self) -> pl.Series:
         """The cells, with null for an empty one."""
         all_numbers = self.readings is not None and self.counts[0] == len(self.cells)

@@ -75,8 +75,9 @@ def find_separator(text: str) -> str:
 def aligned(header: list[str], body: list[list[str]], separator: str) -> list[str]:
     """The header with one name above each column."""
     if header[0].startswith("# ") or header[0] == "#" and separator == " ":  # as NumPy's savetxt writes it
-        usual = Counter(map(len, body)).most_common(1)[0][0]
-        header = header[1:] if len(header) > usual else [header[0].removeprefix("# "), *header[1:]]
+        header = (
+            header[1:] if len(header) > usual_width(body) else [header[0].removeprefix("# "), *header[1:]]
+        )
     longer = [row for row in body if len(row) == len(header) + 1]
     if len(longer) > 0.9 * len(body) and any(row[-1].strip() for row in longer):
         firsts = [row[0] for row in longer]
@@ -86,10 +87,24 @@ def aligned(header: list[str], body: list[list[str]], separator: str) -> list[st
     return header
 
 
+def usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def with_name_joined(row: list[str], width: int) -> list[str]:
+    """Between spaces, a row that is too long may begin with a name such as New York, as R prints it."""
+    name = row[: max(len(row) - width + 1, 0)]
+    if len(name) < 2 or any(map(_ROUGH_NUMBER.fullmatch, name)) or not any(map(_ROUGH_NUMBER.fullmatch, row)):
+        return row
+    return [" ".join(name), *row[len(name) :]]
+
+
 def fitted(row: list[str], width: int, line: int, separator: str) -> list[str]:
     """A row of the wrong length, unless its values may have moved to other columns."""
     if not any(map(_ROUGH_NUMBER.fullmatch, row)) or row[0].startswith("#"):
         return [separator.join(row).rstrip(separator)]  # a remark
+    if separator == " " and len(joined := with_name_joined(row, width)) == width:
+        return joined
     if any(cell.strip() for cell in row[width:]) or separator == " ":
         name = {" ": "a space", "\t": "a tab"}.get(separator, repr(separator))
         raise InputError(

@@ -15,11 +15,14 @@ _STATISTIC = (
 )
 _SUMMARY_LABEL = rf"(?i)^\W*(?:{_TOTAL}|{_STATISTIC})\W*$"
 _HAS_TOTAL = rf"(?i)\b(?:{_TOTAL})\b"
-_REMARK = r"(?i)^\s*(?:[#*`(©]|sources?\b|notes?\b)|:|(?:\S+\s+){4}"
+_REMARK = r"(?i)^\s*(?:[^\w\s]|\d+ |sources?\b|notes?\b)|:|(?:\S+\s+){2}\S"
 COLUMNS_JUDGED = 200
+ENDING_ROWS = 20
 
 
-def find_non_data(columns: list[Column], *, keep_words: bool = False) -> tuple[Array, dict[str, Array]]:
+def find_non_data(
+    columns: list[Column], lines: Array | None, *, keep_words: bool = False
+) -> tuple[Array, dict[str, Array]]:
     """Return which rows are data, and the positions of the others that had any content, by kind."""
     height = len(columns[0].cells)
     numeric = [column for column in columns if column.is_numeric]
@@ -36,19 +39,40 @@ def find_non_data(columns: list[Column], *, keep_words: bool = False) -> tuple[A
         if column.readings is not None and column.counts[1]:
             worded |= column.readings.words
     remarks = bare & worded if len(numeric) > 1 and not keep_words else np.zeros(height, bool)
-    footer = np.arange(height) > np.flatnonzero(~(empty | lone | remarks)).max(initial=-1)
     if lone.any():
-        remarks |= lone & footer & (_matches(text, _REMARK, height) | (np.cumsum(empty & footer) > 0))
         remarks |= lone & _matches(text[:1], r"^\s*#", height)
-
-    totals = _totals(numeric[:COLUMNS_JUDGED], text, np.flatnonzero(~bare), height)
+    remarks[_footer(numeric[:COLUMNS_JUDGED], text, empty | remarks, lines)] = True
+    totals = _totals(numeric[:COLUMNS_JUDGED], text, np.flatnonzero(~bare & ~remarks), height)
+    remarks[_footer(numeric[:COLUMNS_JUDGED], text, empty | remarks | totals, lines)] = (
+        True  # after the totals
+    )
     data = ~(empty | remarks | totals)
     empty[: np.argmax(data)] = empty[height - np.argmax(data[::-1]) :] = False  # margins need no mention
     if empty.any() and len(numeric) == sum(any(column.counts) for column in columns):
         # Rows with no names are known by position alone, so one with every value blank keeps its place.
         data |= empty & _has_separators(columns, height)
-    kinds = {"totals or averages": totals, "words only": remarks, "empty": empty & ~data}
+    kinds = {"totals or averages": totals, "remarks or repeated names": remarks, "empty": empty & ~data}
     return data, {kind: np.flatnonzero(rows) for kind, rows in kinds.items()}
+
+
+def _footer(numeric: list[Column], text: list[Column], dropped: Array, lines: Array | None) -> Array:
+    """The last rows, if they have words and few numbers, from where a gap or their wording sets them off."""
+    rows = np.arange(len(dropped))[-ENDING_ROWS:]
+    text = [column.take(rows) for column in text]
+    numbers = sum((~np.isnan(column.values[rows]) for column in numeric), np.zeros(len(rows)))
+    slight = _matches(text, r"\S", len(rows)) & (2 * numbers < len(numeric))
+    ending = np.arange(len(rows)) > np.flatnonzero(~(slight | dropped[rows])).max(initial=-1)
+    set_off = (
+        dropped[rows]
+        | _matches(text[:1], _SUMMARY_LABEL, len(rows))
+        | _matches(text[:1], r":\s*$", len(rows))
+    )
+    filled = sum((column.cells.str.contains(r"\S").fill_null(False).to_numpy() for column in text), numbers)
+    set_off |= (filled == 1) & _matches(text, _REMARK, len(rows))
+    if lines is not None and len(rows) > 2:  # a blank line comes before it
+        steps = np.diff(lines[rows], prepend=lines[rows[0]])
+        set_off |= steps > np.median(steps[1:])
+    return rows[(np.cumsum(ending & set_off) > 0) & ~dropped[rows]]
 
 
 def _without_numbers(numeric: list[Column], height: int) -> Array:
@@ -87,7 +111,7 @@ def _totals(numeric: list[Column], text: list[Column], rows: Array, height: int)
     totals = np.zeros(height, bool)
     if len(rows) < 3:
         return totals
-    ending = rows[-12:]
+    ending = rows[-ENDING_ROWS:]
     labels = [_matches([column.take(ending)], _SUMMARY_LABEL, len(ending)) for column in text]
     for column, labelled in zip(text, labels, strict=True):
         run = ending[np.flatnonzero(~labelled).max(initial=-1) + 1 :]
@@ -107,7 +131,12 @@ def _totals(numeric: list[Column], text: list[Column], rows: Array, height: int)
         details[last] and len(rows) > 4 and len(numeric) > 1
     ):  # a row of sums with no label, or one not known here
         details[last] = False
-        sums = np.array([_is_sum(column.values, details, last[0]) for column in numeric[:8]])
+        sums = np.array(
+            [
+                any(_is_sum(values, details, last[0]) for values in column.possible_values)
+                for column in numeric[:8]
+            ]
+        )
         totals[last] = sums.sum() >= max(2, 0.6 * len(sums))
     return totals
 
@@ -123,11 +152,15 @@ def _are_sums(numeric: list[Column], details: Array, suspects: Array) -> Array:
     """Whether each suspect is, in most columns, the sum of all rows or of the group above or below it."""
     votes, voters = np.zeros(len(suspects)), np.zeros(len(suspects))
     for column in numeric:
-        running = np.cumsum(np.where(details, np.nan_to_num(column.values), 0), dtype=float)
-        groups = np.diff(running[suspects], prepend=0, append=running[-1])
-        claimed = column.values[suspects].astype(float)
-        sums = [groups[:-1], groups[1:], running[-1]]
-        telling = np.nan_to_num(claimed) != 0
-        votes += telling & np.any([np.isclose(claimed, total, rtol=1e-3) for total in sums], axis=0)
+        matches = []
+        for values in column.possible_values:
+            running = np.cumsum(np.where(details, np.nan_to_num(values), 0), dtype=float)
+            groups = np.diff(running[suspects], prepend=0, append=running[-1])
+            matches += [
+                np.isclose(values[suspects], total, rtol=1e-3)
+                for total in (groups[:-1], groups[1:], running[-1])
+            ]
+        telling = np.nan_to_num(column.values[suspects]) != 0
+        votes += telling & np.any(matches, axis=0)
         voters += telling
     return (votes > 0) & (2 * votes >= voters)

@@ -82,7 +82,7 @@ def _data_rows(
     columns = read_columns(sheet, request.na)
     if sheet.all_data:
         return columns, None, list(sheet.notes)
-    is_data, others = find_non_data(columns, keep_words=keep_words)
+    is_data, others = find_non_data(columns, sheet.lines, keep_words=keep_words)
     if not is_data.any():
         raise InputError("No row of the file holds a table's numbers. Check its format, and --separator.")
     notes = list(sheet.notes)

@@ -1,7 +1,6 @@
 """Delimited text. Python's csv module reads small, wide and irregular files, and Polars large ones."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -47,12 +46,15 @@ class TextFile:
         if not any(cell.strip() for _, row in records for cell in row):
             raise InputError("The file is empty.")
         lines, rows = [line for line, _ in records], [row for _, row in records]
+        if separator == " ":
+            usual = dialect.usual_width(rows[len(rows) // 2 :])
+            rows = [dialect.with_name_joined(row, usual) for row in rows]
         layout = find_layout(rows, lines, request)
         self._head = body = rows[layout.start :]
         if not body:
             raise InputError("The file has a header and no rows of data.")
         header = None if layout.header is None else dialect.aligned(rows[layout.header], body, separator)
-        width = Counter(map(len, body)).most_common(1)[0][0] if header is None else len(header)
+        width = dialect.usual_width(body) if header is None else len(header)
         self._empty = Sheet(column_names(header, width), [], notes=layout.notes, separator=separator)
         self._first_line = lines[layout.start]
         self.estimated_shape = len(data) * len(rows) // len(head), width
