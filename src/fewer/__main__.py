@@ -1,3 +1,4 @@
-from fewer.cli.main import main
+from fewer.cli.main import run
 
-main(prog_name="fewer")
+if __name__ == "__main__":
+    run()

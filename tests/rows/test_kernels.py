@@ -11,10 +11,12 @@ from fewer.rows import sparse as sparse_rows
 from fewer.rows.array import ArrayRows
 from fewer.rows.dense import DenseRows
 
-DTYPES = [np.float32, np.float64, np.uint8]
+DTYPES = [np.float32, np.float64, np.uint8, np.int32]
 
 
 def table(random, n_rows, n_columns, dtype, kind):
+    if dtype == np.int32:  # beyond what float32 holds
+        return (2**30 + random.integers(-9, 9, (n_rows, n_columns))).astype(dtype)
     if dtype == np.uint8 or kind == "ties":
         return random.integers(0, 4 if kind == "ties" else 256, (n_rows, n_columns)).astype(dtype)
     X = random.standard_normal((n_rows, n_columns))

@@ -1,5 +1,8 @@
 """The `fewer` command: finds the subcommand, and turns faults into one line and an exit status."""
 
+import atexit
+import gc
+import os
 import warnings
 from importlib import import_module
 from typing import Any
@@ -52,3 +55,21 @@ class _Commands(click.Group):
 @click.version_option(fewer.__version__, prog_name="fewer")
 def main() -> None:
     """Make data smaller, and show what was lost."""
+
+
+def run() -> None:
+    """The entry point of the installed command: `main`, in a process that starts and ends quickly."""
+    gc.set_threshold(200_000)  # the imports make many objects and no garbage
+    status: list[object] = []
+
+    @atexit.register  # first, so that it runs last
+    def leave() -> None:
+        if INTERRUPTED in status:
+            os._exit(INTERRUPTED)  # LAPACK may still be at work on a thread that cannot be stopped
+        gc.freeze()  # nothing is gained by collecting what the system is about to free
+
+    try:
+        main(prog_name="fewer")
+    except SystemExit as ending:
+        status.append(ending.code)
+        raise

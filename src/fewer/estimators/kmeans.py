@@ -73,6 +73,8 @@ class KMeans(
     78.8514
     """
 
+    labels_: Any
+
     def __init__(
         self,
         n_clusters: int | str = 8,

@@ -12,7 +12,7 @@ from fewer.estimators.validate import scores_of, seed_from, validated_rows
 from fewer.pca import explain, fit, probability, project
 from fewer.pca.result import ComponentChoice, PCAResult
 from fewer.pca.solvers import require_scatter_memory
-from fewer.rows.base import Rows
+from fewer.rows.base import Moments, Rows
 
 
 class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -54,6 +54,9 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     >>> pca.explained_variance_.round(3)
     array([2.918, 0.914])
     """
+
+    _moments: Moments | None
+    """Of all the batches so far, after `partial_fit`."""
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
@@ -120,6 +120,20 @@ def fold(
     """The sum, in order, of `job` over the items, with only a few large results held at a time."""
     waves = spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes))
     return reduce(add, (result for wave in waves for result in run(job, items[wave])))
+
+
+def interruptible(long_call: Callable[[], Result]) -> Result:
+    """Make one long BLAS or LAPACK call on a thread of its own, so that Ctrl-C is heard meanwhile."""
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(long_call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future.result()
 
 
 @cache

@@ -69,15 +69,19 @@ def pairwise_distances(X: Array) -> Array:
     return np.sqrt(distances, out=distances)
 
 
-def silhouettes(X: Array, labels: Array, distances: Array | None = None) -> Array:
+def silhouettes(X: Array, labels: Array) -> Array:
     """For each row, from -1 to 1, how much nearer its own cluster is than the next. Quadratic in the rows."""
+    return silhouettes_from(pairwise_distances(X), labels)
+
+
+def silhouettes_from(distances: Array, labels: Array) -> Array:
     own = np.unique_inverse(labels).inverse_indices
     sizes, everyone = np.bincount(own), np.arange(len(own))
     if len(sizes) < 2:
         return np.zeros(len(own))
     members = np.zeros((len(own), len(sizes)), np.float32)
     members[everyone, own] = 1
-    sums = (pairwise_distances(X) if distances is None else distances) @ members
+    sums = distances @ members
     within = sums[everyone, own] / np.maximum(sizes[own] - 1, 1)
     sums[everyone, own] = np.inf
     between = (sums / sizes).min(axis=1)

@@ -57,7 +57,8 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
         both = weights[a] + weights[b]
         return both and weights[a] * weights[b] / both * squared_gap, a, b, changes[a] + changes[b]
 
-    left, offers = len(means), []
+    left = len(means)
+    offers: list[tuple[float, int, int, int]] = []
     while left > n_clusters:
         if not offers:
             offers = sorted(offer(*pair) for pair in _near_pairs(means, sorted(set(map(home, joined_to)))))

@@ -1,6 +1,6 @@
 """Using centres on rows."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,10 +9,11 @@ from fewer.errors import InputError
 from fewer.rows.base import Nearest, Rows
 from fewer.rows.choose import for_clusters
 
+AnyRows = TypeVar("AnyRows", bound=Rows)
 METRICS = ("euclidean", "cosine")
 
 
-def in_metric(rows: Rows, metric: str) -> Rows:
+def in_metric(rows: AnyRows, metric: str) -> AnyRows:
     """The rows on which Euclidean distance ranks centres as `metric` does."""
     if metric not in METRICS:
         raise InputError(f"metric={metric!r} is not one of {', '.join(METRICS)}.")

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels.pool import serial_blas
+from fewer.kernels.pool import interruptible, serial_blas
 
 EPSILON = float(np.finfo(np.float64).eps)
 WHOLE_SIZE = 400  # up to here, finding every pair takes a few milliseconds
@@ -51,7 +51,8 @@ def of_matrix(matrix: Array, goal: Goal, seed: int) -> Eigenpairs:
             multiply = partial(np.dot, b=matrix)
             if found := lanczos(multiply, size, goal, MATRIX_BLOCK, MATRIX_TOLERANCE, size // 2, seed):
                 return found
-        values, vectors = np.linalg.eigh(matrix)
+        solve = partial(np.linalg.eigh, matrix)
+        values, vectors = solve() if size < THREADED_SIZE else interruptible(solve)
     return Eigenpairs(values[::-1].copy(), vectors.T[::-1])
 
 

@@ -66,7 +66,7 @@ class PCAResult(Displayed):
     @property
     def lost_variance(self) -> float:
         """The variance that the components do not hold: the squared reconstruction error of a row."""
-        if len(self.spectrum) >= min(self.n_rows - 1, np.count_nonzero(self.column_variances)):
+        if len(self.spectrum) >= min(self.n_rows - 1, int(np.count_nonzero(self.column_variances))):
             return float(self.spectrum[self.n_components :].sum())  # no cancellation this way
         return max(self.total_variance - float(self.variances.sum()), 0.0)
 

@@ -4,7 +4,9 @@ Each is exact to the precision of the data. One that finds itself short of that 
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -170,8 +172,8 @@ def by_gram(rows: Rows, problem: Problem, dtype: np.dtype, seed: int) -> Solutio
     if problem.divisors is not None:
         centered *= problem.factors.astype(dtype)
     freedom = problem.moments.degrees_of_freedom
-    with np.errstate(over="ignore", invalid="ignore"):
-        gram = (centered @ centered.T).astype(np.float64, copy=False) / freedom
+    product = np.errstate(over="ignore", invalid="ignore")(lambda: centered @ centered.T)
+    gram = _heeding_ctrl_c(product, centered).astype(np.float64, copy=False) / freedom
     if np.isclose(gram.trace(), problem.variances.sum(), rtol=1e-3, atol=0):  # else float32's range was left
         pairs = eigen.of_matrix(gram, problem.goal, seed)
         values, kept = pairs.values, problem.kept(pairs.values)
@@ -182,6 +184,10 @@ def by_gram(rows: Rows, problem: Problem, dtype: np.dtype, seed: int) -> Solutio
             return Solution(problem, Eigenpairs(_above(values, noise), vectors), "gram")
     if dtype != np.float64:
         return by_gram(rows, problem, np.dtype(np.float64), seed)
-    left, singular_values, _ = np.linalg.svd(centered.T, full_matrices=False)
+    left, singular_values, _ = _heeding_ctrl_c(lambda: np.linalg.svd(centered.T, False), centered)
     values = _above(singular_values, 64 * EPSILON * singular_values[0]) ** 2 / freedom
     return Solution(problem, Eigenpairs(values, left.T), "svd")
+
+
+def _heeding_ctrl_c(call: Callable[[], Any], rows: Array) -> Any:
+    return pool.interruptible(call) if rows.size * len(rows) > 2**28 else call()

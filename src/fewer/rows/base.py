@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -178,5 +178,5 @@ class Rows(ABC):
         """
 
     @abstractmethod
-    def normalized(self) -> "Rows":
+    def normalized(self) -> Self:
         """The rows scaled to length 1. Rows of zeros stay so."""

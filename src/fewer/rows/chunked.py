@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -113,7 +113,7 @@ class ChunkedRows(Rows):
             values, None if (weights == 1).all() else weights, 0
         )
 
-    def normalized(self) -> "ChunkedRows":
+    def normalized(self) -> Self:
         twin = copy(self)
         twin.normalize = True
         return twin

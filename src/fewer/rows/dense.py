@@ -11,7 +11,6 @@ from fewer.rows.base import Moments, Nearest
 from fewer.rows.memory import SHARED_PRODUCT_COLUMNS
 from fewer.rows.tracker import MemoryTracker
 
-KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
 FEW_COLUMNS = 32  # BLAS is quicker above this
 BYTE_COLUMNS = 4 * SHARED_PRODUCT_COLUMNS  # above this, a matrix for each thread takes too much memory
 
@@ -19,7 +18,11 @@ BYTE_COLUMNS = 4 * SHARED_PRODUCT_COLUMNS  # above this, a matrix for each threa
 class DenseRows(ArrayRows):
     def scatter(self, *, precise: bool = False) -> Moments:
         n_columns, stored_as = self.shape[1], self.values.dtype
-        narrow = n_columns <= FEW_COLUMNS and stored_as in KERNEL_TYPES
+        narrow = (
+            n_columns <= FEW_COLUMNS
+            and stored_as.isnative
+            and (stored_as.kind in "iu" or stored_as.char in "fd")
+        )
         in_bytes = n_columns <= BYTE_COLUMNS and stored_as == np.uint8
         if self.weights is not None or not (narrow or in_bytes):
             return super().scatter(precise=precise)
@@ -34,11 +37,12 @@ class DenseRows(ArrayRows):
 
     @cached_property
     def contiguous(self) -> Array:
-        """The values as the kernels read them: row by row, in a type that holds them exactly."""
-        values = self.values
-        dtype = next(
-            (kind for kind in KERNEL_TYPES[::-2] if np.can_cast(values.dtype, kind)), KERNEL_TYPES[1]
-        )
+        """The values as the kernels read them: row by row, and in their own type if Numba has it."""
+        values, dtype = self.values, self.values.dtype.newbyteorder("=")
+        if dtype.kind == "b":
+            values, dtype = values.view(np.uint8), np.dtype(np.uint8)
+        elif dtype.kind == "f":
+            dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
         if values.dtype == dtype and values.flags.c_contiguous:
             return values
         copy = np.empty(self.shape, dtype)

@@ -45,7 +45,7 @@ class DenseTracker(MovingSumsTracker):
         # A power of two that brings the rows near 1, so that float32 holds their squares.
         spread = float(rows.spread.max())
         self._scale = 2.0 ** -min(max(math.frexp(spread)[1], -120), 120)
-        self._exact = np.float64 if values.dtype == np.float64 else np.float32
+        self._exact = np.promote_types(values.dtype, np.float32)  # holds every value
 
     def update(self, centers: Array) -> Totals:
         return self._totals(self.relabel(centers))

@@ -48,9 +48,6 @@ class MemoryRows(Rows):
     def tracker(self, n_clusters: int) -> MemoryTracker: ...
 
     @abstractmethod
-    def normalized(self) -> Self: ...
-
-    @abstractmethod
     def _stacked(self, more: Array) -> Any:
         """The values with more rows below them."""
 

@@ -15,10 +15,10 @@ from fewer.kernels.compile import inlined
 from fewer.kernels.simd import LANES, WIDTH
 
 
-def _emit_interleave(builder: Any, a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
-    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of `b`."""
+def _emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
+    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of the second."""
     order = [start + lane % 4 + lane // 4 * WIDTH for start in range(0, WIDTH, 4) for lane in pattern]
-    return simd.emit_shuffle(builder, a, b, order)
+    return simd.emit_shuffle(builder, pair[0], pair[1], order)
 
 
 @simd.operation
@@ -29,7 +29,7 @@ def _copy_four_columns(
 
     Shuffles stay within groups of four lanes, which is cheap on every CPU.
     """
-    exact = types.float64 if X.dtype == types.float64 else types.float32
+    exact = shift.dtype
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def index(base: Any, offset: int) -> Any:
@@ -41,8 +41,7 @@ def _copy_four_columns(
 
         def repeated(kind: Any, array: Any, offset: Any, count: int) -> Any:
             values = read(kind, array, offset, count)
-            values = simd.emit_shuffle(builder, values, values, [at % count for at in range(WIDTH)])
-            return simd.emit_convert(context, builder, values, kind.dtype, exact)
+            return simd.emit_shuffle(builder, values, values, [at % count for at in range(WIDTH)])
 
         def four_values(row: int) -> Any:
             start = builder.extract_element(read(starts, args[1], index(args[2], row), 1), simd.I32(0))
@@ -58,12 +57,12 @@ def _copy_four_columns(
                 simd.emit_convert(context, builder, builder.fmul(moved, factor), exact, types.float32)
             )
         pairs = [
-            [_emit_interleave(builder, *quarters[at : at + 2], pattern) for at in (0, 2)]
+            [_emit_interleave(builder, quarters[at : at + 2], pattern) for at in (0, 2)]
             for pattern in ((0, 4, 1, 5), (2, 6, 3, 7))
         ]
         corner = builder.add(builder.mul(args[3], ir.Constant(args[3].type, LANES)), args[2])
         for at in range(4):
-            values = _emit_interleave(builder, *pairs[at // 2], (2, 3, 6, 7) if at % 2 else (0, 1, 4, 5))
+            values = _emit_interleave(builder, pairs[at // 2], (2, 3, 6, 7) if at % 2 else (0, 1, 4, 5))
             pointer, _ = simd.emit_address(context, builder, panel, args[6], index(corner, at * LANES), WIDTH)
             builder.store(values, pointer, align=4)
 

@@ -54,7 +54,7 @@ def _slack(panel: Array, best: Any, second: Any) -> Any:
 
 
 @kernel
-def due_rows(labels: Array, slack: Array, drift: Array, first: int, last: int, due: Array) -> int:
+def due_rows(labels: Array, slack: Array, drift: Array, first: int, last: int, due: Array) -> Any:
     """Take each cluster's drift from its rows' slack, list the rows that have none left, and count them."""
     count = np.uintp(0)
     for row in range(np.uintp(first), np.uintp(last)):
