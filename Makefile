@@ -1,12 +1,16 @@
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-gpu lint bench bench-gpu
 
 demo: .venv/has-test
 	$(BIN)/fewer demo
 
 test: .venv/has-test
 	$(BIN)/pytest
+
+# Fails, where `make test` would skip, if there is no GPU.
+test-gpu: .venv/has-test .venv/has-gpu
+	FEWER_GPU=cuda $(BIN)/pytest tests/gpu
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .
@@ -17,6 +21,9 @@ lint: .venv/has-lint
 # For example: make bench CASES="main-job kmeans"
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(CASES)
+
+bench-gpu: .venv/has-gpu .venv/has-bench-gpu
+	$(BIN)/python -m benchmarks gpu
 
 $(BIN)/python:
 	python3 -m venv .venv

@@ -26,6 +26,8 @@ from fewer.prepare.fit import Recipe, prepare
 from fewer.prepare.steps import Normalize
 from fewer.progress import announce
 from fewer.rows.choose import as_rows
+from fewer.rows.device import to_host
+from fewer.rows.upload import HOST, uploaded
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,6 +121,7 @@ def find_clusters(
     effort: str = "normal",
     seed: int = 0,
     memory: int | None = None,
+    device: str = HOST,
 ) -> Clusters:
     """`n_components` asks for PCA first. Scores that fit in `memory` bytes are held there."""
 
@@ -129,18 +132,21 @@ def find_clusters(
         if reduces:
             if metric == "cosine":  # or PCA would spend components on the rows' lengths
                 prepared.then(Normalize("length"))
-            pca = fit_pca(as_rows(prepared.X), n_components, scale=prepared.pca_scales, seed=seed)
+            pca = fit_pca(
+                as_rows(uploaded(prepared.X, device)), n_components, scale=prepared.pca_scales, seed=seed
+            )
             announce("Projecting the rows")
             X = settled(prepared.X, as_function(pca), memory)
 
-        rows = as_rows(X)
+        placed = uploaded(X, device)
+        rows = as_rows(placed)
         fit = partial(fit_kmeans, rows, effort=effort, metric=metric, seed=seed)
         kmeans, steadiness = fit(n_clusters), None
         if kmeans.choice and kmeans.choice.best == 1 < kmeans.choice.best_split:
             kmeans = replace(fit(kmeans.choice.best_split), choice=kmeans.choice)
             announce("Resampling")
             steadiness = stability(rows, kmeans, seed)
-        kmeans, labels, distances = _labelled(kmeans, X)
+        kmeans, labels, distances = _labelled(kmeans, placed)
         used = {name: rows_where(variable, blanks.usable) for name, variable in variables.items()}
         tips = advice.about_columns(prepared) + (advice.about_totals(prepared, pca) if pca else [])
         return Clusters(prepared, used, tips, pca, kmeans, X, labels, distances, steadiness)
@@ -152,7 +158,7 @@ def _labelled(kmeans: KMeansResult, X: Any) -> tuple[KMeansResult, Array, Array]
     """Number the clusters by size, and label the rows just as the saved model will, ties included."""
     announce("Labelling the rows")
     kmeans = by_size(replace(kmeans, labels=None))
-    labels, distances = per_row(X, Labeller(kmeans))
+    labels, distances = map(to_host, per_row(X, Labeller(kmeans)))
     sizes, errors = np.zeros((2, kmeans.n_clusters))
     np.add.at(sizes, labels, 1.0)
     np.add.at(errors, labels, distances)

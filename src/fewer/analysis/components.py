@@ -23,6 +23,7 @@ from fewer.prepare.chain import mapped, per_row, rows_where
 from fewer.prepare.fit import Recipe, prepare
 from fewer.progress import announce
 from fewer.rows.choose import as_rows
+from fewer.rows.upload import HOST, uploaded
 
 ASSOCIATION_CELLS = 1 << 22
 
@@ -109,10 +110,12 @@ def find_components(
     *,
     whiten: bool = False,
     seed: int = 0,
+    device: str = HOST,
 ) -> Components:
     def analyse(blanks: Blanks) -> Components:
         prepared = prepare(table, recipe, blanks, pca_next=True)
-        pca = fit_pca(as_rows(prepared.X), n_components, scale=prepared.pca_scales, whiten=whiten, seed=seed)
+        rows = as_rows(uploaded(prepared.X, device))
+        pca = fit_pca(rows, n_components, scale=prepared.pca_scales, whiten=whiten, seed=seed)
         used = {name: rows_where(variable, blanks.usable) for name, variable in variables.items()}
         return Components(
             prepared, used, advice.about_columns(prepared) + advice.about_totals(prepared, pca), pca

@@ -16,6 +16,7 @@ from fewer.kmeans.predict import METRICS
 from fewer.models.file import save as save_model
 from fewer.pca.request import Request
 from fewer.prepare.chain import spread
+from fewer.rows.upload import using
 
 SHOWN_CLUSTERS = 20
 SIDE_BY_SIDE = 12
@@ -54,12 +55,12 @@ def command(clusters: int | str, pca: Request, effort: str, metric: str, **share
     A column is given by its name, or by its position from 0.
     """
     job = table_job.TableJob(**shared)
-    with terminal.progress():
+    with using(job.device), terminal.progress():
         table, variables = job.begin()
         if job.output:
             check_format(job.output, n_columns=len(table.file_columns) + 3)
         search = partial(find_clusters, metric=metric, effort=effort, seed=job.seed, memory=job.memory)
-        found = search(table, job.recipe, variables, clusters, n_components=pca)
+        found = search(table, job.recipe, variables, clusters, n_components=pca, device=job.device)
         blanks, summary = found.prepared.blanks, partial(_print_summary, found)
         if job.output:
             labels, distances = (spread(values, blanks.usable) for values in (found.labels, found.distances))

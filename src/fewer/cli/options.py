@@ -21,6 +21,15 @@ def _sides(context: click.Context, option: click.Parameter, text: str | None) ->
     return None if text is None else tuple(map(int, re.findall(r"\d+", text)))
 
 
+def _device(context: click.Context, option: click.Parameter, text: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:[0-9]{1,3})?", text.lower()):
+        raise click.BadParameter("give cpu, cuda, or a GPU's number as in cuda:1.")
+    return text.lower()
+
+
+device = click.option(
+    "--device", default="cpu", callback=_device, metavar="cpu|cuda", help="Fit on a GPU. Default: cpu."
+)
 force = click.option("--force", is_flag=True, help="Replace output files that already exist.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document, not the summary.")
 report = click.option("--report", type=OUTPUT_FILE, help="Write an HTML page with pictures.")

@@ -18,6 +18,7 @@ from fewer.pca.explain import Rotation
 from fewer.pca.explain import varimax as rotate
 from fewer.pca.request import Request
 from fewer.prepare.chain import spread
+from fewer.rows.upload import using
 
 SHOWN_COMPONENTS = 8
 SHOWN_VARIANCES = 12
@@ -47,9 +48,11 @@ def command(components: Request, diagnostics: bool, varimax: bool, whiten: bool,
     A column is given by its name, or by its position from 0.
     """
     job = table_job.TableJob(**shared)
-    with terminal.progress():
+    with using(job.device), terminal.progress():
         table, variables = job.begin()
-        found = find_components(table, job.recipe, variables, components, whiten=whiten, seed=job.seed)
+        found = find_components(
+            table, job.recipe, variables, components, whiten=whiten, seed=job.seed, device=job.device
+        )
         rotation = rotate(found.pca.loadings) if varimax else None
         blanks = found.prepared.blanks
         if job.output:

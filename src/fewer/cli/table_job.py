@@ -75,6 +75,7 @@ _OTHERS = [
     shared.as_json,
     shared.seed,
     shared.threads,
+    shared.device,
 ]
 
 
@@ -106,6 +107,7 @@ class TableJob:
     force: bool
     as_json: bool
     seed: int
+    device: str
     reconstruct: Path | None = None
 
     @property

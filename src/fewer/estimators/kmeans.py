@@ -19,6 +19,8 @@ from fewer.kmeans.fit import continue_kmeans, fit_kmeans
 from fewer.kmeans.result import KChoice, KMeansResult
 from fewer.progress import listening
 from fewer.rows.base import Rows
+from fewer.rows.device import to_host
+from fewer.rows.foreign import like
 from fewer.rows.memory import MemoryRows
 
 RANDOM_STARTS = 10  # what n_init="auto" means for init="random", as in scikit-learn
@@ -111,7 +113,7 @@ class KMeans(
             attempts = [
                 self._fit_from(start, repeats, rows, seed) for start, repeats in self._starts(rows, seed)
             ]
-        self._adopt(min(attempts, key=lambda result: result.inertia))
+        self._adopt(min(attempts, key=lambda result: result.inertia), X)
         if self.labels_ is None:  # on a Dask cluster they are worked out when asked for
             self.labels_ = predict.labels(self.cluster_centers_, rows, self.metric)
         if problem := self.result_.shortfall:
@@ -149,13 +151,13 @@ class KMeans(
         if not hasattr(self, "result_"):
             return self.fit(X, sample_weight=sample_weight)
         batch = _in_memory(validated_rows(self, X, sample_weight, reset=False), "partial_fit")
-        self._adopt(continue_kmeans(self.result_, batch, seed_from(self.random_state)))
+        self._adopt(continue_kmeans(self.result_, batch, seed_from(self.random_state)), X)
         return self
 
-    def _adopt(self, result: KMeansResult) -> None:
+    def _adopt(self, result: KMeansResult, X: Any = None) -> None:
         self.result_ = result
         self.cluster_centers_ = result.centers
-        self.labels_ = result.labels
+        self.labels_ = like(X, result.labels)
         self.inertia_ = result.inertia
         self.n_iter_ = result.n_iter
         self.n_clusters_ = self._n_features_out = result.n_clusters
@@ -166,7 +168,8 @@ class KMeans(
         # The attribute is read, not the result, since programs reorder or replace the centres.
         if not hasattr(self, "cluster_centers_"):
             check_is_fitted(self, "cluster_centers_")
-        return np.asarray(self.cluster_centers_), validated_rows(self, X, weights, reset=False), self.metric
+        centers = np.asarray(to_host(self.cluster_centers_))
+        return centers, validated_rows(self, X, weights, reset=False), self.metric
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Cluster the rows of X, and return their labels."""
@@ -174,11 +177,11 @@ class KMeans(
 
     def predict(self, X: Any) -> Any:
         """The nearest centre of each row."""
-        return predict.labels(*self._centers_and_rows(X))
+        return like(X, predict.labels(*self._centers_and_rows(X)))
 
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre."""
-        return predict.distances(*self._centers_and_rows(X))
+        return like(X, predict.distances(*self._centers_and_rows(X)))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X about the centres."""

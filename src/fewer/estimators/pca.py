@@ -13,6 +13,8 @@ from fewer.pca import explain, fit, probability, project
 from fewer.pca.result import ComponentChoice, PCAResult
 from fewer.pca.solvers import require_scatter_memory
 from fewer.rows.base import Moments, Rows
+from fewer.rows.device import to_host
+from fewer.rows.foreign import like
 
 
 class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -91,7 +93,7 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """Find the components of X, and return its scores."""
         rows = self._fit(X, sample_weight)
-        return project.transform(self.result_, rows)
+        return like(X, project.transform(self.result_, rows))
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take in one more batch of rows. The result equals one `fit` on all the batches."""
@@ -146,11 +148,11 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def transform(self, X: Any) -> Any:
         """The score of each row of X on each component."""
-        return project.transform(self._fitted(), validated_rows(self, X, reset=False))
+        return like(X, project.transform(self._fitted(), validated_rows(self, X, reset=False)))
 
     def inverse_transform(self, X: Any) -> Any:
         """Rebuild rows, in their original units, from their scores."""
-        return project.inverse_transform(self._fitted(), scores_of(X))
+        return like(X, project.inverse_transform(self._fitted(), scores_of(X)))
 
     def explain_rows(self, X: Any, confidence: float = 0.99) -> explain.RowDiagnostics:
         """Contributions, cos², Hotelling's T² and reconstruction error of fitted or supplementary rows."""
@@ -158,7 +160,7 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def correlate(self, X: Any, columns: Any) -> Array:
         """The loadings that supplementary `columns`, measured on the rows of X, would have."""
-        return explain.correlate(np.asarray(self.transform(X)), columns)
+        return explain.correlate(np.asarray(to_host(self.transform(X))), to_host(columns))
 
     def varimax(self) -> explain.Rotation:
         """The loadings turned so that each column belongs to few components."""

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 from fewer.io.blocks import Blocks
 from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows, is_dask
+from fewer.rows.device import is_foreign
 
 STREAMED_BYTES = 2**29  # files and memory maps above this are read in blocks
 
@@ -28,6 +29,10 @@ def validated_rows(estimator: Any, X: Any, weights: Any = None, *, reset: bool) 
             return as_rows(X, weights)
     if isinstance(X, str | os.PathLike | Blocks) or is_dask(X) or _is_large_map(X):
         return _not_in_memory(estimator, X, weights, reset)
+    if is_foreign(X):  # scikit-learn would copy it to the host
+        rows = as_rows(X, weights)
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return rows
     X = validate_data(estimator, X, reset=reset, accept_sparse=["csr", "csc"], ensure_all_finite=False)
     if X.dtype.kind == "O":  # a list that holds None
         X = X.astype(np.float64)
@@ -64,7 +69,7 @@ def _not_in_memory(estimator: Any, X: Any, weights: Any, reset: bool) -> Rows:
 
 def scores_of(X: Any) -> Any:
     """What `inverse_transform` was given, as an array."""
-    return X if is_dask(X) else check_array(X, ensure_all_finite=False)
+    return X if is_dask(X) or is_foreign(X) else check_array(X, ensure_all_finite=False)
 
 
 def seed_from(random_state: Any) -> int:

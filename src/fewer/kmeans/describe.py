@@ -10,6 +10,7 @@ from fewer.kmeans.fit import fit_kmeans
 from fewer.kmeans.predict import nearest
 from fewer.kmeans.result import History, KMeansResult
 from fewer.rows.base import Rows
+from fewer.rows.device import to_host
 
 STABILITY_ROWS = 2000
 RESAMPLES = 8
@@ -36,7 +37,7 @@ def adjusted_rand(first: Array, second: Array) -> float:
         counts = np.unique_counts(labels).counts.astype(np.float64)
         return float(counts @ (counts - 1)) / 2
 
-    a, b = (np.unique_inverse(labels).inverse_indices for labels in (first, second))
+    a, b = (np.unique_inverse(to_host(labels)).inverse_indices for labels in (first, second))
     in_a, in_b, in_both = pairs(a), pairs(b), pairs(a * (b.max() + 1) + b)
     by_chance, most = in_a * in_b / max(len(a) * (len(a) - 1) / 2, 1), (in_a + in_b) / 2
     return 1.0 if most == by_chance else (in_both - by_chance) / (most - by_chance)

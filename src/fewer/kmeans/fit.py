@@ -20,6 +20,7 @@ from fewer.kmeans.search import EFFORTS
 from fewer.limits import require_memory
 from fewer.rows.base import Rows
 from fewer.rows.choose import for_clusters
+from fewer.rows.device import to_host
 from fewer.rows.memory import MemoryRows
 
 BEST_WORK = 8  # the best effort makes about this many times the passes, so the kernels pay sooner
@@ -87,8 +88,8 @@ def continue_kmeans(result: KMeansResult, batch: MemoryRows, seed: int) -> KMean
         state.finish()
     centers = state.centers.astype(result.centers.dtype)
     labels, distances = nearest(centers, batch, result.metric)
-    costs = distances if batch.weights is None else distances * batch.weights
-    errors = np.bincount(labels, costs, len(centers))
+    costs = to_host(distances) if batch.weights is None else to_host(distances) * batch.weights
+    errors = np.bincount(to_host(labels), costs, len(centers))
     return KMeansResult(centers, state.totals.weights.copy(), errors, 1, True, result.metric, labels)
 
 
@@ -122,7 +123,7 @@ def _start(init: Any, rows: Rows, n_clusters: int, spherical: bool, random: np.r
         return search.random_rows(sample, n_clusters, random)
     if isinstance(init, str):
         raise InputError(f"init={init!r} is not 'k-means++', 'random' or an array of centres.")
-    centers = np.array(init, np.float64, order="C")
+    centers = np.array(to_host(init), np.float64, order="C")
     if centers.shape != (n_clusters, rows.shape[1]):
         raise InputError(
             f"init has the shape {centers.shape}, but {n_clusters} clusters of {rows.shape[1]} columns "

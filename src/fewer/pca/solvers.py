@@ -16,6 +16,7 @@ from fewer.limits import require_memory
 from fewer.pca import eigen
 from fewer.pca.eigen import EPSILON, Eigenpairs, Goal
 from fewer.rows.base import Moments, Rows
+from fewer.rows.device import Device
 from fewer.rows.memory import MemoryRows
 
 # Squaring the data leaves too few digits in eigenvalues below these shares of the largest.
@@ -169,21 +170,26 @@ def _refined(rows: Rows, problem: Problem, pairs: Eigenpairs, floor: float) -> E
 def by_gram(rows: Rows, problem: Problem, dtype: np.dtype, seed: int) -> Solution:
     """For wide data: the products of rows with rows have the same spectrum, and there are fewer."""
     centered = rows.centered(problem.moments.mean, dtype)
+    device = Device(centered)
+    dtype = device.product_type(dtype)
     if problem.divisors is not None:
-        centered *= problem.factors.astype(dtype)
+        centered *= device.put(problem.factors, dtype)
     freedom = problem.moments.degrees_of_freedom
     product = np.errstate(over="ignore", invalid="ignore")(lambda: centered @ centered.T)
-    gram = _heeding_ctrl_c(product, centered).astype(np.float64, copy=False) / freedom
+    gram = _heeding_ctrl_c(product, centered) if device.is_host else device.get(product())
+    gram = gram.astype(np.float64, copy=False) / freedom
     if np.isclose(gram.trace(), problem.variances.sum(), rtol=1e-3, atol=0):  # else float32's range was left
         pairs = eigen.of_matrix(gram, problem.goal, seed)
         values, kept = pairs.values, problem.kept(pairs.values)
         if kept and values[kept - 1] >= SQUARING_FLOOR[dtype] * values[0]:
-            vectors = (pairs.vectors[:kept].astype(dtype) @ centered).astype(np.float64, copy=False)
+            products = device.put(pairs.vectors[:kept], dtype) @ centered
+            vectors = device.get(products).astype(np.float64, copy=False)
             vectors /= np.sqrt(np.vecdot(vectors, vectors))[:, None]
             noise = 16 * float(np.finfo(dtype).eps) * values[0]
             return Solution(problem, Eigenpairs(_above(values, noise), vectors), "gram")
     if dtype != np.float64:
         return by_gram(rows, problem, np.dtype(np.float64), seed)
+    centered = device.get(centered)
     left, singular_values, _ = _heeding_ctrl_c(lambda: np.linalg.svd(centered.T, False), centered)
     values = _above(singular_values, 64 * EPSILON * singular_values[0]) ** 2 / freedom
     return Solution(problem, Eigenpairs(values, left.T), "svd")

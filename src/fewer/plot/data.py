@@ -16,7 +16,7 @@ from fewer.io.table import Table
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows
-from fewer.rows.device import Device
+from fewer.rows.device import to_host
 
 Result = TypeVar("Result")
 SAMPLED_BLOCKS = 12
@@ -164,7 +164,7 @@ def _numbers(X: Any, width: int) -> Any:
     if hasattr(X, "tocsr"):
         X = X.tocsr()
     elif not isinstance(X, Blocks):
-        X = Device(X).get(X) if hasattr(X, "device") else np.asarray(X)
+        X = np.asarray(to_host(X))
     if len(X.shape) != 2 or X.shape[1] != width or not X.shape[0]:
         raise InputError(f"X needs rows of the model's {width:,} columns, but its shape is {X.shape}.")
     try:

@@ -3,7 +3,7 @@
 These passes are also the reference that the kernels are tested against.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -61,22 +61,38 @@ class ArrayRows(MemoryRows):
             factors = 1 / xp.where(lengths > 0, lengths, xp.ones_like(lengths))
             result[span, :] = self.device.cast(block * factors[:, None], self.dtype)
 
-        pool.run(job, self.blocks(8 * self.shape[1]))
+        self.device.run(job, self.blocks(8 * self.shape[1]))
         return type(self)(result, self.weights, self.dtype)
 
     def tracker(self, n_clusters: int) -> MemoryTracker:
         return ArrayTracker(self, n_clusters)
 
+    def labels(self, centers: Array) -> Any:
+        if found := self._nearest_of_few(centers):
+            return found.labels
+        return ArrayTracker(self, len(centers)).labels_for(centers)
+
     def nearest(self, centers: Array) -> Nearest:
-        if self.shape[0] <= FEW_ROWS and self.device.is_host and (found := self._nearest_of_few(centers)):
+        if found := self._nearest_of_few(centers):
             return found
-        tracker = ArrayTracker(self, len(centers))
-        tracker.update(centers.astype(np.float64))
-        return Nearest(tracker.labels, self.device.put(tracker.distances(), np.float64))
+        labels = self.labels(centers)
+        return Nearest(labels, self.squares_to(centers, labels))
+
+    def squares_to(self, centers: Array, labels: Any) -> Any:
+        """Each row's squared distance to the centre that its label names, in float64 on the device."""
+        device, on_device = self.device, self.device.put(centers, np.float64)
+        parts = []
+        for span in self.blocks(8 * self.shape[1]):
+            gaps = device.xp.take(on_device, labels[span], axis=0)
+            gaps -= self._deviations(span, None, np.float64)
+            parts.append(device.row_squares(gaps))
+        return device.joined(parts)
 
     @np.errstate(over="ignore", invalid="ignore")
     def _nearest_of_few(self, centers: Array) -> Nearest | None:
-        """For so few rows, shifting the centres would be most of the work. None if a score is not finite."""
+        """For a few finite rows on the host, where shifting the centres would be most of the work."""
+        if self.shape[0] > FEW_ROWS or not self.device.is_host:
+            return None
         X = self.values.astype(centers.dtype, copy=False)
         center_squares = np.vecdot(centers, centers)
         scores, precision = center_squares / 2 - X @ centers.T, np.finfo(centers.dtype)
@@ -128,12 +144,12 @@ class ArrayTracker(MemoryTracker):
     def _prepared(self, span: slice) -> tuple[Any, Any, Any, Any]:
         return self.rows.prepared if len(self._blocks) == 1 else self.rows.prepare(span)
 
-    def update(self, centers: Array) -> Totals:
+    def _memberships(self, centers: Array) -> Iterator[tuple[Any, Any]]:
+        """For each block: centres × rows with a 1 at each row's nearest, and the weighted rows."""
         device, xp = self.rows.device, self.rows.device.xp
-        self.centers, self._distances, self._errors = centers, None, None
-        shifted = device.put(centers - self.rows.typical, np.float64)
+        on_device = device.put(centers, np.float64)
+        shifted = on_device - device.put(self.rows.typical, np.float64)
         half_squares = 0.5 * xp.vecdot(shifted, shifted)[:, None]
-        parts, totals = [], 0
         for span in self._blocks:
             block, transposed, margins, weighted = self._prepared(span)
             scores = half_squares - shifted @ transposed
@@ -141,34 +157,48 @@ class ArrayTracker(MemoryTracker):
             near = scores <= best + (margins + self._rounding * xp.abs(best))
             members = device.cast(near, np.float64)
             if xp.count_nonzero(near) != block.shape[0]:
-                self._settle(block, members)
+                self._settle(block, on_device, members)
+            yield members, weighted
+
+    def labels_for(self, centers: Array) -> Any:
+        """Each row's nearest centre, leaving the tracker as it is."""
+        parts = [self._numbers @ members for members, _ in self._memberships(centers)]
+        return self.rows.device.cast(self.rows.device.joined(parts), np.int32)
+
+    def update(self, centers: Array) -> Totals:
+        self.centers = centers
+        return self._gathered(self._memberships(centers))
+
+    def start_from(self, labels: Any) -> Totals:
+        return self._gathered((self._members(labels[span]), self._prepared(span)[3]) for span in self._blocks)
+
+    def _members(self, labels: Any) -> Any:
+        device = self.rows.device
+        return device.cast(self._numbers[:, None] == device.cast(labels, np.float64), np.float64)
+
+    def _gathered(self, memberships: Iterator[tuple[Any, Any]]) -> Totals:
+        device, parts, totals = self.rows.device, [], 0
+        for members, weighted in memberships:
             parts.append(self._numbers @ members)
             totals = totals + members @ weighted
-        labels = device.cast(parts[0] if len(parts) == 1 else xp.concat(parts), np.int32)
-        moved = self.rows.shape[0] if self.labels is None else int(xp.count_nonzero(labels != self.labels))
-        self.labels, gathered = labels, device.get(totals)
+        before, self.labels = self.labels, device.cast(device.joined(parts), np.int32)
+        moved = self.rows.shape[0] if before is None else int(device.xp.count_nonzero(self.labels != before))
+        self._distances, self._errors, gathered = None, None, device.get(totals)
         return Totals(gathered[:, :-1], gathered[:, -1], moved)
 
-    def _settle(self, block: Any, members: Any) -> None:
+    def _settle(self, block: Any, centers: Any, members: Any) -> None:
         """Leave one centre to each row that rounding left with several, by direct differences."""
         device, xp = self.rows.device, self.rows.device.xp
         tied = xp.sum(members, axis=0) != 1
         rows = block[tied]
-        centers = device.put(self.centers, np.float64)
-        step = max(1, 2**18 // self.centers.size)
+        step = max(1, device.block_bytes(2**21) // (8 * centers.shape[0] * centers.shape[1]))
         gaps = (rows[span, :][:, None, :] - centers for span in pool.spans(rows.shape[0], step))
         labels = xp.concat([xp.argmin(xp.sum(gap * gap, axis=2), axis=1) for gap in gaps])
-        chosen = device.cast(self._numbers[:, None] == device.cast(labels, np.float64), np.float64)
-        members[xp.broadcast_to(tied, members.shape)] = xp.reshape(chosen, (-1,))
+        members[xp.broadcast_to(tied, members.shape)] = xp.reshape(self._members(labels), (-1,))
 
     def distances(self) -> Array:
         if self._distances is None:
-            device, centers = self.rows.device, self.rows.device.put(self.centers, np.float64)
-            gaps = (
-                self._prepared(span)[0] - device.xp.take(centers, self.labels[span], axis=0)
-                for span in self._blocks
-            )
-            self._distances = np.concatenate([device.get(device.row_squares(gap)) for gap in gaps])
+            self._distances = self.rows.device.get(self.rows.squares_to(self.centers, self.labels))
         return self._distances
 
     def errors(self) -> Array:

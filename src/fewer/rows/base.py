@@ -141,8 +141,8 @@ class Rows(ABC):
         """The scatter matrix times `vectors`, without forming the matrix."""
 
     @abstractmethod
-    def centered(self, mean: Array, dtype: Any) -> Array:
-        """A dense copy of the rows less `mean`, each times the root of its weight."""
+    def centered(self, mean: Array, dtype: Any) -> Any:
+        """A dense copy on their device of the rows less `mean`, each times the root of its weight."""
 
     @abstractmethod
     def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Any:

@@ -12,6 +12,8 @@ from fewer.io.blocks import Blocks
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Rows
 from fewer.rows.dense import DenseRows
+from fewer.rows.device import is_foreign, to_host
+from fewer.rows.foreign import has_kernel, viewed
 from fewer.rows.kinds import is_heavy, is_large
 
 _on_workers = ContextVar("on_workers", default=False)
@@ -33,6 +35,10 @@ def as_rows(X: Any, weights: Any = None) -> Rows:
     if len(X.shape) != 2 or 0 in X.shape:
         raise InputError(f"The data needs at least one row and one column, but its shape is {X.shape}.")
     weights = None if weights is None else _checked(weights, X.shape[0])
+    if is_foreign(X) and has_kernel(X := viewed(X)):
+        from fewer.rows.cuda import CudaRows
+
+        return CudaRows(X, weights)
     if isinstance(X, np.ndarray):
         return (DenseRows if is_large(X.shape) else ArrayRows)(X, weights)
     if is_dask(X) or (isinstance(X, Blocks) and workers_are_in_use()):
@@ -79,7 +85,7 @@ def on_workers(address: str) -> Iterator[None]:
 
 
 def _checked(weights: Any, n_rows: int) -> Any:
-    weights = np.asarray(weights, np.float64)
+    weights = np.asarray(to_host(weights), np.float64)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):

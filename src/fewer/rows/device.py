@@ -1,19 +1,47 @@
 """Moving arrays between the host and wherever the data lives."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.kernels import pool
 
 DEVICE_BLOCK_BYTES = 2**28  # an accelerator wants few, large calls
+
+
+def is_foreign(values: Any) -> bool:
+    """Whether this is an array of a library such as torch or CuPy, in which results can be written."""
+    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack__"):
+        return False
+    import array_api_compat
+
+    return array_api_compat.is_array_api_obj(values) and array_api_compat.is_writeable_array(values)
+
+
+def to_host(values: Any) -> Any:
+    """A foreign array as a NumPy array, copied only if it must be. Anything else is left as it is."""
+    if not is_foreign(values):
+        return values
+    import array_api_compat
+
+    # torch's DLPack export refuses gradients and every GPU but the current one, and NumPy has no bfloat16.
+    if array_api_compat.is_torch_array(values):
+        is_bfloat16 = values.dtype == array_api_compat.array_namespace(values).bfloat16
+        return (values.float() if is_bfloat16 else values).numpy(force=True)
+    if array_api_compat.is_cupy_array(values):
+        return values.get()
+    return np.from_dlpack(values, device="cpu")
 
 
 class Device:
     """The array library and the device of some data. SciPy's sparse matrices count as NumPy."""
 
+    get = staticmethod(to_host)
+
     def __init__(self, values: Any) -> None:
-        self.is_host = isinstance(values.dtype, np.dtype) and not hasattr(values, "__cuda_array_interface__")
+        self.is_host = not is_foreign(values)
         self.xp: Any = np
         self.place = None
         if not self.is_host:
@@ -25,18 +53,29 @@ class Device:
         is_float = self.xp.isdtype(values.dtype, "real floating")
         return np.float32 if is_float and self.xp.finfo(values.dtype).bits <= 32 else np.float64
 
+    def product_type(self, dtype: np.dtype[Any]) -> np.dtype[Any]:
+        """The type in which to multiply matrices, for results of `dtype`.
+
+        Settings that belong to the program (TF32, autocast, CUPY_TF32) cut another library's float32
+        products to three digits. None of them touches float64.
+        """
+        return dtype if self.is_host else np.dtype(np.float64)
+
     def block_bytes(self, on_host: int) -> int:
         return on_host if self.is_host else DEVICE_BLOCK_BYTES
+
+    def run(self, job: Callable[[slice], Any], blocks: Sequence[slice]) -> list[Any]:
+        """`job` on each block. Another library's stream and modes hold only on the caller's thread."""
+        return pool.run(job, blocks) if self.is_host else [job(span) for span in blocks]
 
     def _type(self, dtype: Any) -> Any:
         return dtype if self.is_host else getattr(self.xp, np.dtype(dtype).name)
 
     def put(self, array: Array, dtype: Any) -> Any:
-        array = np.ascontiguousarray(array, dtype)
-        return array if self.is_host else self.xp.asarray(array, device=self.place, copy=True)
-
-    def get(self, array: Any) -> Array:
-        return array if isinstance(array, np.ndarray) else np.from_dlpack(array, device="cpu")
+        if self.is_host:
+            return np.ascontiguousarray(array, dtype)
+        # torch takes neither read-only memory nor negative strides, and a copy has neither.
+        return self.xp.asarray(np.array(array, dtype, order="C"), device=self.place)
 
     def cast(self, array: Any, dtype: Any) -> Any:
         if self.is_host:
@@ -45,6 +84,9 @@ class Device:
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Any:
         return self.xp.empty(shape, dtype=self._type(dtype), device=self.place)
+
+    def joined(self, parts: list[Any]) -> Any:
+        return parts[0] if len(parts) == 1 else self.xp.concat(parts)
 
     def all_finite(self, array: Any) -> bool:
         return bool(self.xp.all(self.xp.isfinite(array)))
@@ -61,5 +103,5 @@ class Device:
         if offset is not None:
             product += offset
         if not self.is_host:
-            result[span, :] = product
+            result[span, :] = product = self.xp.astype(product, result.dtype, copy=False)
         return product

@@ -154,9 +154,9 @@ class MemoryRows(Rows):
 
     @cached_property
     def _working_type(self) -> Any:
-        """float32 for float32 rows, unless squares would leave its range."""
-        if self.dtype == np.float64:
-            return self.dtype
+        """float32 for float32 rows on the host, unless squares would leave its range."""
+        if self.device.product_type(self.dtype) == np.float64:
+            return np.dtype(np.float64)
         spread = self.probe[-1] - self.probe[0]
         extreme = (spread > FLOAT32_SAFE) | ((spread > 0) & (spread < 1 / FLOAT32_SAFE))
         return np.dtype(np.float64) if extreme.any() else self.dtype
@@ -201,12 +201,17 @@ class MemoryRows(Rows):
         blocks = self.blocks(self.shape[1] * dtype.itemsize, PRODUCT_BYTES // 2)
         return self._fold(job, blocks, vectors.nbytes).T
 
-    def centered(self, mean: Array, dtype: Any) -> Array:
+    def centered(self, mean: Array, dtype: Any) -> Any:
+        if not self.device.is_host:  # in float64, as it is made to be multiplied
+            whole = slice(0, self.shape[0])
+            centered = self._deviations(whole, mean, np.float64)
+            centered *= self._root_weights(whole, np.float64)[:, None]
+            return centered
         result, shift = np.empty(self.shape, dtype), mean.astype(dtype)
         remainder = (mean - shift).astype(dtype)
 
         def job(span: slice) -> None:
-            np.subtract(self.device.get(self.block(span)), shift, out=result[span])
+            np.subtract(self.block(span), shift, out=result[span])
             if dtype != np.float64:
                 result[span] -= remainder
             if self.weights is not None:
@@ -224,16 +229,16 @@ class MemoryRows(Rows):
                 block /= self.device.put(divisors, np.float64)
             return self.device.get(self.device.row_squares(block))
 
-        return np.concatenate(pool.run(job, self.blocks(8 * self.shape[1])))
+        return np.concatenate(self.device.run(job, self.blocks(8 * self.shape[1])))
 
     def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Any:
-        device, dtype = self.device, self.dtype
+        device, dtype = self.device, self.device.product_type(self.dtype)
         if before is not None:  # what rounding takes from the shift is put back afterwards
             remainder = (before.astype(dtype) - before) @ matrix
             after = remainder if after is None else after + remainder
         on_device = device.put(matrix, dtype)
         offset = None if after is None else device.put(after, dtype)
-        result = device.empty((self.shape[0], matrix.shape[1]), dtype)
+        result = device.empty((self.shape[0], matrix.shape[1]), self.dtype)
 
         def job(span: slice) -> int:
             block = self._deviations(span, before, dtype)

@@ -58,7 +58,8 @@ class MovingSumsTracker(MemoryTracker):
 
     def __init__(self, rows: Any, n_clusters: int) -> None:
         self.rows = rows
-        self.labels = np.full(rows.shape[0], n_clusters, np.int32)  # in no cluster yet
+        self.labels = rows.device.empty(rows.shape[:1], np.int32)
+        self.labels[:] = n_clusters  # in no cluster yet
         self._sums = np.zeros((n_clusters, rows.shape[1] + 1))  # the last column holds weights
         self._peaks = np.zeros(n_clusters)
 
@@ -69,7 +70,8 @@ class MovingSumsTracker(MemoryTracker):
     def start_from(self, labels: Array) -> Totals:
         self.labels[:] = labels
         self._sums[:], self._peaks[:] = 0, 0
-        self._move(np.arange(len(self.labels)), np.full_like(self.labels, len(self._sums)))
+        xp, place = self.rows.device.xp, self.rows.device.place
+        self._move(xp.arange(len(self.labels), device=place), xp.full_like(self.labels, len(self._sums)))
         return self._totals(len(self.labels))
 
     def _totals(self, moved: int) -> Totals:
