@@ -19,7 +19,9 @@ SIZES = {
     "embeddings, 2M × 384, k=4,096": (2_000_000, 4096),
 }
 SCRIPT = """
-import sys
+import os, sys
+if os.path.exists("/proc/cpuinfo") and "avx512f" in open("/proc/cpuinfo").read():
+    os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"  # faiss's OpenBLAS misreads these processors
 import faiss, numpy as np, pyarrow as pa, pyarrow.parquet as pq
 path, output, components, k = sys.argv[1:]
 table = pq.read_table(path)

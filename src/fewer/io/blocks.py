@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from fewer.arrays import Array
 from fewer.kernels import pool
 
-BLOCK_BYTES = 32 << 20
+BLOCK_BYTES = 16 << 20
 CELLS_IN_CACHE = 1 << 17
 
 

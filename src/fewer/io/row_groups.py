@@ -21,7 +21,7 @@ from fewer.io.values import side_by_side
 from fewer.kernels import pool
 
 READ_BUFFER = 1 << 20
-LARGEST_GROUP = 3  # in blocks. A file with larger row groups is decoded once, to disk
+LARGEST_GROUP = 6  # in blocks. A file with larger row groups is decoded once, to disk
 
 
 @dataclass(frozen=True)

@@ -42,19 +42,22 @@ class Normalize:
     """How many leading columns take part, where categories follow them."""
 
     def apply(self, X: Any) -> Any:
-        X = _floats(X)
         if not isinstance(X, np.ndarray):
+            X = _floats(X)
             sums = np.asarray((X if self.by == "total" else X.multiply(X)).sum(axis=1)).ravel()
             X.data *= np.repeat(self._factors(sums), np.diff(X.indptr))
             return X
+        X = X if X.dtype in (np.float32, np.float64) else _floats(X)
         part = X[:, : self.n_columns]
         with np.errstate(over="ignore"):
             sums = part.sum(axis=1) if self.by == "total" else np.vecdot(part, part)
         if (again := ~np.isfinite(sums)).any():  # blanks, or beyond float32
             sums, rows = sums.astype(np.float64), part[again].astype(np.float64)
             sums[again] = np.nansum(rows if self.by == "total" else rows * rows, axis=1)
-        part *= self._factors(sums).astype(X.dtype)[:, None]
-        return X
+        with np.errstate(invalid="ignore"):  # infinity becomes NaN, which is refused with its place
+            scaled = X * self._factors(sums).astype(X.dtype)[:, None]
+        scaled[:, part.shape[1] :] = X[:, part.shape[1] :]
+        return scaled
 
     def _factors(self, sums: Array) -> Array:
         sizes = sums if self.by == "total" else np.sqrt(sums)
