@@ -35,8 +35,8 @@ def main():
     os.environ["FEWER_BENCH_ONLY"] = arguments.only
     warnings.filterwarnings("ignore", module="sklearn")  # the peers warn of their own deprecations
 
-    print(f"{cpu_name()}, {thread_count()} threads\n")
-    print("| Case | fewer, s | Peer | Peer, s | Ratio | Target | Quality | Met |\n" + "|---" * 8 + "|")
+    print(f"{cpu_name()}, {thread_count()} threads. Seconds, unless a line says otherwise.\n")
+    print("| Case | fewer | Against | Theirs | Ratio | Target | Quality | Met |\n" + "|---" * 8 + "|")
     missed = False
     for case in arguments.cases or CASES:
         try:
