@@ -105,6 +105,12 @@ def test_each_report_fits_a_desktop_and_a_phone(name, visit):
         assert page.evaluate(MISPLACED_TEXT) == []
 
 
+def test_the_search_for_misplaced_text_finds_it(visit):
+    page = visit("pca")
+    page.add_style_tag(content="svg text { font-size: 40px !important }")
+    assert page.evaluate(MISPLACED_TEXT)
+
+
 @pytest.mark.parametrize(("name", "title"), [("pca", "Loadings"), ("cluster", "Cluster profiles")])
 def test_names_appear_as_typed(name, title, visit, awkward_names):
     page = visit(name)

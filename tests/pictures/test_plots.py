@@ -143,6 +143,17 @@ def test_a_sample_of_streamed_rows_keeps_their_names_and_labels():
     assert data.name_of(777) == f"row {data.X[777, 0]:.0f}"
 
 
+@pytest.mark.parametrize("kind", ["file", "dask"])
+def test_rows_that_are_not_in_memory_can_be_drawn(kind, wine, tmp_path):
+    X = wine[0].to_numpy()
+    np.save(source := tmp_path / "rows.npy", X)
+    if kind == "dask":
+        source = pytest.importorskip("dask.array").from_array(X, chunks=(50, 3))
+    pca = fewer.PCA(2).fit(X)
+    xy, rows, _ = dots_of(plot.scores(pca, source))
+    np.testing.assert_allclose(xy, pca.transform(X)[rows])
+
+
 def test_quantities_get_shades_and_blanks_get_a_colour_of_their_own():
     assert coloring(np.linspace(0, 1, 50)).is_scale
     groups = coloring(np.array([10, 9, np.nan, 10]))

@@ -20,7 +20,7 @@ ODD_DATA = {
 
 
 def text_of(path):
-    return unescape(re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", path.read_text("utf-8"), flags=re.DOTALL))
+    return unescape(re.sub(r"<(script|style).*?</\1>|<[^>]*>", "", path.read_text("utf-8"), flags=re.DOTALL))
 
 
 @pytest.mark.filterwarnings("ignore:Only 1 distinct")

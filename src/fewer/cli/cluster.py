@@ -10,7 +10,7 @@ from fewer.analysis import outputs, sheets
 from fewer.analysis.clusters import Clusters, find_clusters
 from fewer.cli import preparing, table_job, terminal
 from fewer.cli.reading import print_reading
-from fewer.io.names import listed
+from fewer.io.names import are_telling, listed
 from fewer.io.write import check_format, write_sheets
 from fewer.kmeans.predict import METRICS
 from fewer.models.file import save as save_model
@@ -153,7 +153,7 @@ def _print_fit(found: Clusters) -> None:
 def _print_clusters(found: Clusters) -> None:
     table, sizes = found.table, found.sizes
     # Which pixel or embedding dimension is high says nothing, and finding it would cost a pass.
-    telling = len(table.columns) <= SHOWN_COLUMNS or not (table.is_array or table.columns[0].isdigit())
+    telling = are_telling(table.columns)
     shown = sorted({*range(min(len(sizes), SHOWN_CLUSTERS)), *found.outlier_clusters[:5]})
     columns: dict[str, Any] = {
         "Cluster": shown,

@@ -37,9 +37,7 @@ TOUR = [
     Stop("See what makes wines differ", "pca wine.csv --label cultivar", "wine-components.html", 1),
     Stop("Find the kinds of wine", "cluster wine.csv --label cultivar", "wine-clusters.html", 1),
     Stop("Paint a photograph in five colours", "colors china.jpg -k 5 -o china-5.png", "photograph.html"),
-    Stop(
-        "Ask whether PCA hurts a classifier", "compare digits.npz -n 10,20,30 --margin 2", "classifiers.html"
-    ),
+    Stop("Ask whether PCA hurts a classifier", "compare digits.npz -n 10,20,30", "classifiers.html"),
 ]
 MARK = ".fewer-demo"  # says that a folder holds an earlier tour, which may be replaced
 

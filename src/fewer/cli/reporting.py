@@ -16,6 +16,7 @@ from fewer.analysis.components import Components
 from fewer.arrays import Array
 from fewer.cli import image_batch, reading, terminal
 from fewer.io.blocks import Blocks
+from fewer.io.names import are_telling
 from fewer.io.shapes import Shape
 from fewer.io.table import Table
 from fewer.models.model import Model, Outcome
@@ -102,9 +103,12 @@ def of_clusters(found: Clusters, shape: Shape | None) -> Page:
     else:
         columns = [name + " (standardised)" * found.prepared.scaled for name in found.prepared.columns]
     data = replace(_analysed(found, found.X, columns), are_scores=found.pca is not None)
-    # Profiles cost a pass over the file, which is not worth it for a long array's nameless columns.
-    costly = isinstance(found.table.X, Blocks) and found.table.is_array and not shape
-    profiles = None if costly or not found.profiles.columns else found.profiles
+    # Profiles cost a pass over the rows, so they wait for columns that have names or may be pixels.
+    own = found.table.columns
+    may_be_images = math.isqrt(len(own)) ** 2 == len(own) and not isinstance(found.table.X, Blocks)
+    profiles = (
+        found.profiles if (shape or may_be_images or are_telling(own)) and found.profiles.columns else None
+    )
     page = kmeans.page(found.kmeans, profiles, data, _fitting(shape, profiles.columns if profiles else []))
     if found.agreement is not None:
         page.lead.append(

@@ -8,12 +8,10 @@ import numpy as np
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
-from fewer.io.blocks import Blocks
+from fewer.io.blocks import STREAMED_BYTES, Blocks
 from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows, is_dask
 from fewer.rows.device import is_foreign
-
-STREAMED_BYTES = 2**29  # files and memory maps above this are read in blocks
 
 
 def validated_rows(estimator: Any, X: Any, weights: Any = None, *, reset: bool) -> Rows:

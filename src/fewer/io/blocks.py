@@ -14,6 +14,7 @@ from fewer.arrays import Array
 from fewer.kernels import pool
 
 BLOCK_BYTES = 16 << 20
+STREAMED_BYTES = 2**29  # in the library, files and memory maps above this are read in blocks
 CELLS_IN_CACHE = 1 << 17
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from fewer.errors import InputError
 
 Wanted = str | int | Iterable[str | int]
+FEW_COLUMNS = 30
 
 
 def folded(name: str) -> str:
@@ -33,6 +34,13 @@ def listed(names: Sequence[object], most: int = 8) -> str:
     """The first few names, and how many more there are."""
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(str(name) for name in names[:most]) + more
+
+
+def are_telling(columns: Sequence[str]) -> bool:
+    """Whether it says anything to name a column. Which of many numbered dimensions is high does not."""
+    numbers = [re.sub(r"\D", "", name).lstrip("0") or "0" for name in columns]
+    counts = ([str(first + at) for at in range(len(columns))] for first in (0, 1))
+    return len(columns) <= FEW_COLUMNS or numbers not in counts
 
 
 class Names:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from fewer import plot
 from fewer.analysis.profiles import Profiles
 from fewer.arrays import Array
-from fewer.io.names import listed
+from fewer.io.names import are_telling, listed
 from fewer.io.shapes import Shape, recognized_shape
 from fewer.io.units import counted, number
 from fewer.kmeans.fit import fit_kmeans
@@ -38,7 +38,7 @@ def page(result: KMeansResult, profiles: Profiles | None, data: Data | None, sha
     sections = (
         summaries.of_kmeans(replace(result, centers=profiles.centers), profiles.columns) if profiles else []
     )
-    if profiles and not (shape or summaries.are_telling(profiles.columns)):
+    if profiles and not (shape or are_telling(profiles.columns)):
         profiles = None
     shares = result.sizes / result.sizes.sum()
     between = float(result.sizes @ np.square(result.centers - shares @ result.centers).sum(axis=1))
@@ -78,7 +78,7 @@ def _pictures(
         draw = partial(plot.center_images, replace(result, centers=profiles.centers), shape=shape)
         yield picture(draw, "The mean image of each cluster, with its number and its share of the rows.")
     elif profiles:
-        caption = "Each cell is a cluster's mean. Red is above that of all rows, and blue below."
+        caption = "Each cell is a cluster's centre. Red is above that of all rows, and blue below."
         yield picture(partial(draw_profiles, found=profiles, sizes=result.sizes), caption)
     if data and 1 < result.n_clusters <= min(MOST_REPLAYED, len(data.affordable(STEP_DOTS))):
         yield _steps_picture(result, data)

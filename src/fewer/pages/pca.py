@@ -8,7 +8,7 @@ import numpy as np
 
 from fewer import plot
 from fewer.arrays import Array
-from fewer.io.names import listed
+from fewer.io.names import FEW_COLUMNS, are_telling, listed
 from fewer.io.shapes import Shape, recognized_shape
 from fewer.io.units import counted
 from fewer.pages import summaries
@@ -34,7 +34,7 @@ TELLING = 0.5
 
 def page(result: PCAResult, columns: list[str], data: Data | None, shape: Shape | None) -> Page:
     shape = shape or recognized_shape(result.components[:10])
-    telling = not shape and summaries.are_telling(columns)
+    telling = not shape and are_telling(columns)
     lead = [_meaning(result, columns, at) for at in range(min(result.n_components, 2) if telling else 0)]
     wide = _widened(result, data)
     if data and data.known:
@@ -92,7 +92,7 @@ def _pictures(
 ) -> Iterator[Picture]:
     extra = " PC2 was not kept, and is drawn only to spread the picture."
     extra *= wide.n_components > result.n_components == 1
-    has_arrows = not shape and wide.n_components > 1 and len(columns) <= summaries.FEW_COLUMNS
+    has_arrows = not shape and wide.n_components > 1 and len(columns) <= FEW_COLUMNS
     if data:
         yield rows_picture(wide, data, extra)
     if data and has_arrows:

@@ -1,6 +1,5 @@
 """Each result in a sentence and a few tables, for a notebook or a page."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +14,6 @@ from fewer.study.result import Study
 
 MOST_ROWS = 20
 MOST_ACROSS = 8
-FEW_COLUMNS = 30
 LOOKS = {  # by the least PSNR
     40: "is hard to tell from the original",
     34: "is close to the original",
@@ -27,13 +25,6 @@ LOOKS = {  # by the least PSNR
 def share(value: float) -> str:
     """Never 100% for less than all."""
     return f"{min(value, 0.999):.1%}" if value < 1 - 1e-6 else "100%"
-
-
-def are_telling(columns: Sequence[str]) -> bool:
-    """Whether it says anything to name a column. Which of many numbered dimensions is high does not."""
-    numbers = [re.sub(r"\D", "", name).lstrip("0") or "0" for name in columns]
-    counts = ([str(first + at) for at in range(len(columns))] for first in (0, 1))
-    return len(columns) <= FEW_COLUMNS or numbers not in counts
 
 
 def _part(shown: int, count: int, what: str) -> list[str]:

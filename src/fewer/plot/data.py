@@ -1,5 +1,6 @@
 """What the plots are given, in one form: the core result, and the rows with their names."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,12 +11,13 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.display import DisplayedOnceFitted
 from fewer.errors import InputError
-from fewer.io.blocks import Blocks
+from fewer.io.blocks import STREAMED_BYTES, Blocks
 from fewer.io.names import find_column, listed
+from fewer.io.read import read
 from fewer.io.table import Table
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Rows
-from fewer.rows.choose import as_rows
+from fewer.rows.choose import as_rows, is_dask
 from fewer.rows.device import to_host
 
 Result = TypeVar("Result")
@@ -103,11 +105,15 @@ def data_of(
     names: Any = None,
     meta: Any = None,
 ) -> Data:
-    """Take in an array, a sparse matrix, a data frame, `Blocks` or a `Table`."""
+    """Take in an array, a sparse matrix, a data frame, a Dask array, a file's path or a `Table`."""
     if isinstance(X, Data):
         return X
     if X is None:
         raise InputError("This picture shows the rows, which a model does not keep. Pass them as X.")
+    if isinstance(X, str | os.PathLike):
+        X = read(X, memory=STREAMED_BYTES)
+    elif is_dask(X):
+        X = _blocks_of(X)
     known = _label(X, labels)
     label = next(iter(known), None)
     if meta is not None:
@@ -131,6 +137,13 @@ def data_of(
     name_of = place if names is None else lambda row: str(names[row]) or place(row)
     data = Data(X, column_names(model, width, columns), X.shape[0], name_of, names is not None, known, label)
     return in_memory(data)
+
+
+def _blocks_of(lazy: Any) -> Blocks:
+    from fewer.rows.cluster import array_of
+
+    array = array_of(lazy)
+    return Blocks(lambda index: array.blocks[index].compute(), array.chunks[0], array.shape[1], array.dtype)
 
 
 def _label(X: Any, labels: Any) -> dict[str, Array]:
