@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.blocks import Blocks
@@ -46,9 +48,13 @@ class Analysis:
         return Model((*self.prepared.steps, *last_steps), Inputs.of(self.table), self.prepared.recipe.missing)
 
 
+def _begins_with_blanks(X: Blocks) -> bool:
+    return not np.isfinite(X.read(0)).all()
+
+
 def with_blanks(table: Table, policy: str, analyse: Callable[[Blanks], Result]) -> Result:
     """Run an analysis. On disk a search for blanks costs a pass, so it waits until one is met."""
-    if not isinstance(table.X, Blocks) or not table.is_array:
+    if not isinstance(table.X, Blocks) or _begins_with_blanks(table.X):
         return analyse(find_blanks(table, policy))
     try:
         return analyse(Blanks(policy, {}))

@@ -20,7 +20,7 @@ from fewer.io.scratch import Spill
 from fewer.io.values import side_by_side
 from fewer.kernels import pool
 
-READ_BUFFER = 1 << 20
+READ_BUFFER = 1 << 16
 LARGEST_GROUP = 6  # in blocks. A file with larger row groups is decoded once, to disk
 
 
@@ -56,7 +56,9 @@ def head(files: Sequence[Path | bytes], n_rows: int) -> pl.DataFrame:
 def of_columns(
     files: Sequence[Path | bytes], columns: list[str], dtype: DTypeLike, memory: int | None
 ) -> Array | Blocks:
-    return _rows(files, columns, partial(_stacked, columns, dtype), len(columns), np.dtype(dtype), memory)
+    return _Decoder(columns, partial(_stacked, columns, dtype), len(columns), np.dtype(dtype)).rows(
+        files, memory
+    )
 
 
 def of_vectors(files: Sequence[Path | bytes], column: str, memory: int | None) -> Array | Blocks:
@@ -68,7 +70,7 @@ def of_vectors(files: Sequence[Path | bytes], column: str, memory: int | None) -
         raise InputError(f"Column {column!r} holds no vectors.")
     dtype = first.to_numpy(zero_copy_only=False).dtype
     dtype = dtype if dtype.kind == "f" else np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
-    return _rows(files, [column], partial(_unpacked, len(first), dtype), len(first), dtype, memory)
+    return _Decoder([column], partial(_unpacked, len(first), dtype), len(first), dtype).rows(files, memory)
 
 
 def _runs(files: Sequence[Path | bytes], most_rows: int) -> list[_Run]:
@@ -92,48 +94,51 @@ def _batches(run: _Run, columns: list[str] | None, n_rows: int) -> Iterator[pa.R
         yield from opened.iter_batches(n_rows, run.groups, columns, use_threads=False)
 
 
-def _decoded(
-    run: _Run, columns: list[str], convert: Callable[..., Array], n_rows: int
-) -> Iterator[tuple[int, Array]]:
-    first_row = run.first_row
-    for batch in _batches(run, columns, n_rows):
-        yield first_row, convert(batch, first_row)
-        first_row += batch.num_rows
+@dataclass(frozen=True)
+class _Decoder:
+    """Turns some columns of a run into rows of numbers."""
 
+    columns: list[str]
+    convert: Callable[[pa.RecordBatch, int], Array]
+    width: int
+    dtype: np.dtype
 
-def _read_run(runs: list[_Run], columns: list[str], convert: Callable[..., Array], index: int) -> Array:
-    parts = [block for _, block in _decoded(runs[index], columns, convert, runs[index].n_rows)]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def batches(self, run: _Run, n_rows: int) -> Iterator[tuple[int, Array]]:
+        first_row = run.first_row
+        for batch in _batches(run, self.columns, n_rows):
+            yield first_row, self.convert(batch, first_row)
+            first_row += batch.num_rows
 
+    def gathered(self, runs: Sequence[_Run]) -> Array:
+        """Consecutive runs as one array, decoded in batches that stay in the cache."""
+        whole = np.empty((sum(run.n_rows for run in runs), self.width), self.dtype)
 
-def _rows(
-    files: Sequence[Path | bytes],
-    columns: list[str],
-    convert: Callable[..., Array],
-    width: int,
-    dtype: np.dtype,
-    memory: int | None,
-) -> Array | Blocks:
-    n_rows = block_rows(width, dtype)
-    runs = _runs(files, n_rows)
-    sizes = [run.n_rows for run in runs]
+        def fill(run: _Run) -> None:
+            for first_row, rows in self.batches(run, block_rows(self.width, self.dtype) // 8 + 1):
+                whole[first_row - runs[0].first_row :][: len(rows)] = rows
 
-    def decode_all(keep: Callable[[Array, int], object], batch_rows: int) -> None:
-        def decode(run: _Run) -> None:
-            for first_row, block in _decoded(run, columns, convert, batch_rows):
-                keep(block, first_row)
-
-        pool.run(decode, runs)
-
-    if fits((sum(sizes), width), dtype, memory):
-        whole = np.empty((sum(sizes), width), dtype)
-        decode_all(lambda block, start: np.copyto(whole[start : start + len(block)], block), n_rows // 16 + 1)
+        pool.run(fill, runs)
         return whole
-    if max(sizes) <= LARGEST_GROUP * n_rows:
-        return Blocks(partial(_read_run, runs, columns, convert), sizes, width, dtype)
-    spill = Spill()
-    decode_all(spill.keep, n_rows)
-    return spill.blocks()
+
+    def block(self, runs: Sequence[_Run], index: int) -> Array:
+        return self.gathered(runs[index : index + 1])
+
+    def rows(self, files: Sequence[Path | bytes], memory: int | None) -> Array | Blocks:
+        n_rows = block_rows(self.width, self.dtype)
+        runs = _runs(files, n_rows)
+        sizes = [run.n_rows for run in runs]
+        if fits((sum(sizes), self.width), self.dtype, memory):
+            return self.gathered(runs)
+        if max(sizes) <= LARGEST_GROUP * n_rows:
+            return Blocks(partial(self.block, runs), sizes, self.width, self.dtype)
+        spill = Spill()
+
+        def keep(run: _Run) -> None:
+            for first_row, rows in self.batches(run, n_rows):
+                spill.keep(rows, first_row)
+
+        pool.run(keep, runs)
+        return spill.blocks()
 
 
 def _stacked(columns: list[str], dtype: DTypeLike, batch: pa.RecordBatch, first_row: int) -> Array:

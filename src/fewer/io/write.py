@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.atomic import replacing
+from fewer.io.blocks import Blocks
 from fewer.io.names import distinct
 from fewer.io.scratch import scratch_array
 from fewer.io.table import Table
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".npy")
 EXCEL_ROWS, EXCEL_COLUMNS = 1_048_575, 16_384
+ROWS_A_COPY = 1 << 13
 _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^(?:[-+]+|[-+]\s*\p{Sc}?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%\p{Sc}]?)$"  # signed numbers and dashes
 _PLAIN_NUMBER = r"^(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?|NA|NaN|)$"
@@ -58,8 +62,9 @@ def write_rows(
         return
     import polars as pl
 
-    columns = pool.run(_contiguous, list(results.values()))
-    frame = pl.LazyFrame([pl.Series(name, values) for name, values in zip(results, columns, strict=True)])
+    if isinstance(table.X, Blocks):  # or Polars reads so far ahead in carried Parquet that it fills memory
+        os.environ.setdefault("POLARS_ROW_GROUP_PREFETCH_SIZE", "1")
+    frame = pl.LazyFrame([pl.Series(name, values) for name, values in _contiguous(results).items()])
     frame = frame.with_columns(
         pl.selectors.float().fill_nan(None), pl.selectors.signed_integer().as_expr().replace(-1, None)
     )
@@ -83,13 +88,18 @@ def _renamed(frame: pl.LazyFrame, old: Sequence[str], new: Sequence[str]) -> pl.
     return frame.rename(changes) if changes else frame
 
 
-def _contiguous(values: Array) -> Array:
-    """Polars would copy a strided column into memory, where a very long one may not fit."""
-    if values.flags.c_contiguous:
-        return values
-    column = scratch_array(values.shape, values.dtype)
-    column[:] = values
-    return column
+def _contiguous(results: Mapping[str, Array]) -> dict[str, Array]:
+    """Polars would copy each strided column into memory, where very long ones may not fit."""
+    columns, strided = dict(results), defaultdict(list)
+    for name, values in results.items():
+        if not values.flags.c_contiguous:
+            strided[values.dtype, len(values)].append(name)
+    for (dtype, length), names in strided.items():
+        columns.update(zip(names, scratch_array((len(names), length), dtype), strict=True))
+        for span in pool.spans(length, ROWS_A_COPY):
+            for name in names:
+                columns[name][span] = results[name][span]
+    return columns
 
 
 def write_sheets(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:
