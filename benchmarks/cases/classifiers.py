@@ -1,5 +1,6 @@
 """Fit plus predict for each classifier, against the faster of scikit-learn and scikit-learn-intelex."""
 
+import warnings
 from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 from scipy.special import logsumexp
 from sklearn.datasets import make_classification
+from sklearn.exceptions import ConvergenceWarning
 
 import fewer
 from benchmarks.harness import Line, data_file, fastest_peer, race, wanted
@@ -117,6 +119,7 @@ def line(kind, title):
 
 
 def run():
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the table gives each side's objective
     for kind in ("SVM", "logistic", "forest"):
         for title in DATA:
             if wanted(f"{kind}: {title}"):

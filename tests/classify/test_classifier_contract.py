@@ -104,3 +104,12 @@ def test_arrays_that_disagree_never_reach_a_kernel(problem):
     ]:
         with pytest.raises(fewer.InputError, match="do not agree"):
             replace(model, **change)
+
+
+@each_of_ours
+def test_nan_is_refused(estimator):
+    X, y = np.array([[0.0], [1], [np.nan]]), np.array([0, 1, 1])
+    with pytest.raises(ValueError, match="NaN"):
+        clone(estimator).fit(X, y)
+    with pytest.raises(ValueError, match="NaN"):
+        clone(estimator).fit(X[:2], y[:2]).predict(X)

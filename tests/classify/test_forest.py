@@ -93,3 +93,9 @@ def test_weights_and_seeds(problem):
     assert (first.predict_proba(test_X) != second.predict_proba(test_X)).any()
     stumps = fewer.RandomForestClassifier(5, class_weight="balanced_subsample", min_samples_leaf=500)
     np.testing.assert_allclose(stumps.fit(X, y == 0).predict_proba(X[:1]), 0.5, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_values_beyond_float32_are_refused():
+    with pytest.raises(fewer.InputError, match="Column 1"):
+        one_tree().fit([[0, 1], [1, 1e300]], [0, 1])

@@ -8,6 +8,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.classify.predict import forest_shares
 from fewer.classify.result import ForestModel
+from fewer.errors import InputError
 from fewer.kernels import pool
 from fewer.kernels.classify import forest
 
@@ -69,6 +70,10 @@ class _Ranks:
 
     def _rank(self, column: int, values: Array) -> int:
         least, greatest = float(values.min()), float(values.max())
+        if max(-least, greatest) == np.inf:
+            raise InputError(
+                f"Column {column} holds values too large for float32, which trees use. Rescale it."
+            )
         if greatest - least < 256 and (values == np.rint(values)).all():  # these need no sorting
             distinct, ranks = np.arange(least, greatest + 1), (values - least).astype(np.intp)
         else:

@@ -51,14 +51,15 @@ def _minimise(objective: Objective, point: Array, tol: float, max_iter: int) -> 
     values, precondition, refreshed = [value], Preconditioner(objective), 0
     steps: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
     for iteration in range(max_iter):
-        # When a step gains a hundredth of the one before, a new preconditioner is not worth its cost.
-        racing = iteration >= 2 and values[-2] - value < 0.01 * (values[-3] - values[-2])
+        # When a step gains under a tenth of the one before, a new preconditioner is not worth its cost.
+        racing = iteration >= 2 and values[-2] - value < 0.1 * (values[-3] - values[-2])
         if iteration >= precondition.due and not racing:
             # Damping in step with progress bounds the move along directions that have almost no curvature.
             damping = max(values[refreshed] - value, 0) / max(iteration - refreshed, 1)
             precondition.refresh(iteration, damping, alike=not point.any())
             refreshed = iteration
-            steps.clear()
+            if precondition.has_blocks:  # they know more than the old steps do, and a diagonal does not
+                steps.clear()
         direction = _direction(gradient, steps, precondition)
         fall = float(np.vdot(gradient, direction))
         if fall <= tol**2 * value or (iteration >= MEMORY and values[-MEMORY - 1] - value <= tol * value):

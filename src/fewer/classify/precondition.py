@@ -47,10 +47,14 @@ class Preconditioner:
         if count == n_classes:
             self._roots = np.array(pool.run(lambda c: self._root(self._curvatures(c), floor), range(count)))
         else:
-            curvatures = sum(map(self._curvatures, range(n_classes)), np.float32(0)) / n_classes
+            curvatures = np.mean([self._curvatures(c) for c in range(n_classes)], axis=0)
             self._roots = self._root(curvatures, floor) if count else (floor + curvatures.sum()) ** -0.5
         self._recent *= FADE
         self.due = iteration + int(max(min(iteration, LONGEST_USE), 4, count * self._steps_a_block / 2))
+
+    @property
+    def has_blocks(self) -> bool:
+        return self._roots.ndim > 1
 
     def _curvatures(self, c: int) -> Array:
         weights, sizes = self._objective.weights, np.abs(self._objective.residuals[c])
@@ -77,7 +81,7 @@ class Preconditioner:
         # Adding one vector to every class changes no probability, and at the optimum their sum is 0.
         several, roots = len(gradient) > 1, self._roots
         gradient = gradient - gradient.mean(axis=0) if several else gradient
-        if roots.ndim == 1:
+        if not self.has_blocks:
             step = gradient * roots**2
         else:
             rows = gradient.astype(np.float32).reshape(*roots.shape[:-2], -1, gradient.shape[1])

@@ -9,7 +9,7 @@ from fewer.kernels import pool
 from fewer.kernels.classify.logistic import COLUMN_STEP, GROUP, loss_and_gradient, loss_scratch
 from fewer.kernels.classify.vectors import LOG2_E
 from fewer.kernels.simd import LANES, aligned
-from fewer.rows.dense import DenseRows
+from fewer.rows.dense import FEW_COLUMNS, DenseRows
 
 JOB_WORK = 2**23  # multiply-adds
 
@@ -20,8 +20,9 @@ class Objective:
     def __init__(
         self, X: Array, labels: Array, weights: Array, n_classes: int, C: float, intercept: bool
     ) -> None:
-        moments = DenseRows(X).moments()
-        squares = moments.scatter / len(X) + (0 if intercept else moments.mean**2)
+        # With few columns, the compiled pass for the whole scatter matrix is the quicker one.
+        moments = DenseRows(X).scatter() if X.shape[1] <= FEW_COLUMNS else DenseRows(X).moments()
+        squares = moments.variances + (0 if intercept else moments.mean**2)
         columns = np.flatnonzero(squares)
         spare = COLUMN_STEP - len(columns) % COLUMN_STEP
         self.layout = Layout(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewer.arrays import Array
 from fewer.classify.predict import predict_positions
 from fewer.errors import InputError
+from fewer.estimators.validate import admits_plainly
 from fewer.rows.choose import as_rows
 
 MOST_SPARSE_VALUES = 2**27
@@ -61,8 +63,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
         """The rows, each one's position in `classes_`, and their weights if any were given."""
-        X, y = validate_data(self, X, y, accept_sparse="csr")
-        if y.dtype.kind not in "iub":
+        whole_numbers = type(y) is np.ndarray and y.dtype.kind in "iub"
+        if whole_numbers and admits_plainly(self, X, reset=True) and y.shape == (len(X),):
+            assert_all_finite(X, input_name="X")
+        else:
+            X, y = validate_data(self, X, y, accept_sparse="csr")
             check_classification_targets(y)
         X, (self.classes_, labels) = dense(X), _numbered(y)
         return X, labels, as_rows(X, sample_weight).weights  # type: ignore[attr-defined]
@@ -87,7 +92,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _features(self, X: Any) -> Array:
         check_is_fitted(self, "result_")
-        return validate_data(self, X, accept_sparse="csr", reset=False)
+        if not admits_plainly(self, X, reset=False):
+            return validate_data(self, X, accept_sparse="csr", reset=False)
+        assert_all_finite(X, input_name="X")
+        return X
 
     def predict(self, X: Any) -> Array:
         """The class of each row."""

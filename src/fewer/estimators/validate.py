@@ -14,17 +14,23 @@ from fewer.rows.choose import as_rows, is_dask
 from fewer.rows.device import is_foreign
 
 
+def admits_plainly(estimator: Any, X: Any, *, reset: bool) -> bool:
+    """Whether X is the usual array of numbers, which needs no 100 µs of general checks."""
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
+    if not plain or hasattr(estimator, "feature_names_in_"):
+        return False
+    if reset:
+        estimator.n_features_in_ = X.shape[1]
+    return bool(estimator.n_features_in_ == X.shape[1])
+
+
 def validated_rows(estimator: Any, X: Any, weights: Any = None, *, reset: bool) -> Rows:
     """X as `Rows`, with the estimator's column count and names set or checked.
 
     The search for NaN is left to the passes, which read every value anyway.
     """
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
-    if plain and not hasattr(estimator, "feature_names_in_"):
-        if reset:
-            estimator.n_features_in_ = X.shape[1]
-        if estimator.n_features_in_ == X.shape[1]:  # the usual case, without 100 µs of general checks
-            return as_rows(X, weights)
+    if admits_plainly(estimator, X, reset=reset):
+        return as_rows(X, weights)
     if isinstance(X, str | os.PathLike | Blocks) or is_dask(X) or _is_large_map(X):
         return _not_in_memory(estimator, X, weights, reset)
     if is_foreign(X):  # scikit-learn would copy it to the host
