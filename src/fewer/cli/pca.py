@@ -106,7 +106,7 @@ def _facts(found: Components, rotation: Rotation | None, outliers: list[int] | N
         "associations": {name: vars(tie) for name, tie in found.associations.items()},
         "outliers": outliers,
     }
-    if not found.table.is_array or len(columns) <= WHOLE_LOADINGS_COLUMNS:
+    if not columns[0].isdigit() or len(columns) <= WHOLE_LOADINGS_COLUMNS:
         facts |= {"loadings": pca.loadings, "contributions": pca.contributions}
     if pca.choice:
         facts |= {"rule": pca.choice.rule, "by_rule": pca.choice.by_rule}

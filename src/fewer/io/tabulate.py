@@ -22,6 +22,7 @@ from fewer.io.values import Numbers, as_variable, side_by_side
 from fewer.kernels import pool
 
 MOST_CATEGORIES = 1000
+LONG_COLUMN = 100_000
 
 
 def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
@@ -63,8 +64,6 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
         cells=cells,
     )
     numbers = Numbers(sheet, used, request.decimal, table.place)
-    if len(columns[0].cells) > 100_000:
-        pool.run(lambda column: column.values, used)
     X = side_by_side(
         [numbers.of(column) for column in used] + [codes for codes, _ in coded.values()],
         len(columns[0].cells),
@@ -80,6 +79,8 @@ def _data_rows(
     if not sheet.cells or not len(sheet.cells[0]):
         raise InputError("The file has no rows of data.")
     columns = read_columns(sheet, request.na)
+    if len(sheet.cells[0]) > LONG_COLUMN:  # each is a copy, worth making on all threads
+        pool.run(lambda column: column.values, [column for column in columns if column.is_numeric])
     if sheet.all_data:
         return columns, None, list(sheet.notes)
     is_data, others = find_non_data(columns, sheet.lines, keep_words=keep_words)
