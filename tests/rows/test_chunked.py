@@ -115,7 +115,7 @@ def test_passes_are_few(X):
     assert len(reads) == filled
     reads.clear()
     kmeans = fewer.KMeans(8).fit(as_blocks(X, reads))
-    assert len(reads) == filled * (2 + kmeans.n_iter_)
+    assert len(reads) <= filled * (2 + kmeans.n_iter_)
     assert kmeans.n_iter_ <= 3
 
 

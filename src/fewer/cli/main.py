@@ -3,18 +3,22 @@
 import atexit
 import gc
 import os
+import sys
 import warnings
+from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 import fewer
 from fewer.errors import InputError
+from fewer.kernels import pool
 
 # Each is a module in this package that defines `command`. Only the one that runs is imported.
 COMMANDS = ["pca", "cluster", "colors", "compare", "apply", "demo"]
 INTERRUPTED = 130
+GRACE_SECONDS = 0.5  # for other threads to finish what they are writing
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
@@ -60,16 +64,19 @@ def main() -> None:
 def run() -> None:
     """The entry point of the installed command: `main`, in a process that starts and ends quickly."""
     gc.set_threshold(200_000)  # the imports make many objects and no garbage
-    status: list[object] = []
-
-    @atexit.register  # first, so that it runs last
-    def leave() -> None:
-        if INTERRUPTED in status:
-            os._exit(INTERRUPTED)  # LAPACK may still be at work on a thread that cannot be stopped
-        gc.freeze()  # nothing is gained by collecting what the system is about to free
-
+    atexit.register(gc.freeze)  # nothing is gained by collecting what the system is about to free
     try:
         main(prog_name="fewer")
     except SystemExit as ending:
-        status.append(ending.code)
+        if ending.code == INTERRUPTED:
+            _leave_soon()
         raise
+
+
+def _leave_soon() -> NoReturn:
+    """The compiler or LAPACK may be at work on a thread that cannot be stopped, so it is not waited for."""
+    pool.finish(GRACE_SECONDS)
+    atexit._run_exitfuncs()  # these remove the temporary files
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(INTERRUPTED)

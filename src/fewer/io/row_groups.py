@@ -17,7 +17,6 @@ from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.blocks import Blocks, block_rows, fits
 from fewer.io.scratch import Spill
-from fewer.io.values import side_by_side
 from fewer.kernels import pool
 
 READ_BUFFER = 1 << 16
@@ -142,8 +141,11 @@ class _Decoder:
 
 
 def _stacked(columns: list[str], dtype: DTypeLike, batch: pa.RecordBatch, first_row: int) -> Array:
-    values = [batch.column(name).to_numpy(zero_copy_only=False).astype(dtype, copy=False) for name in columns]
-    return side_by_side(values, batch.num_rows)
+    kind = pa.from_numpy_dtype(np.promote_types(dtype, np.float32))
+    floats = batch.select(columns)
+    if set(floats.schema.types) != {kind}:
+        floats = floats.cast(pa.schema([(name, kind) for name in columns]), safe=False)
+    return floats.to_tensor(null_to_nan=True).to_numpy().astype(dtype, copy=False)
 
 
 def _unpacked(width: int, dtype: np.dtype, batch: pa.RecordBatch, first_row: int) -> Array:

@@ -73,6 +73,13 @@ def _workers() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(256, thread_name_prefix="fewer")
 
 
+def finish(seconds: float) -> None:
+    """Before the process ends: wait, for at most so long, until the jobs that are under way are done."""
+    waiter = threading.Thread(target=_workers().shutdown, daemon=True)
+    waiter.start()
+    waiter.join(seconds)
+
+
 def spans(total: int, size: int) -> list[slice]:
     """Cut `range(total)` into consecutive slices of `size`, the last perhaps shorter."""
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]

@@ -61,6 +61,11 @@ class Clustering:
             means[empty] = farthest[donor]
         return means
 
+    def sure_gain(self, means: Array) -> float:
+        """What moving the centres to `means` would take from the inertia, before any row follows."""
+        strides = (_storable(means, self.rows, True) if self.spherical else means) - self.centers
+        return float(self.totals.weights @ np.vecdot(strides, strides))
+
     def _farthest(self) -> tuple[Array, Array, Array]:
         """Also which clusters are copies of one row, missed only by the rounding of their mean."""
         farthest, reach = self.tracker.farthest()
@@ -122,9 +127,8 @@ def accelerated(
     that does harm drops the momentum, and the last step has none.
     """
     means, momentum = state.means(), 0.0
-    stride = means - state.centers
-    # Centres that are already all but still need only the last step.
-    last = not state.spherical and 8 * float(state.totals.weights @ np.vecdot(stride, stride)) < least_gain
+    stride = means
+    last = 8 * state.sure_gain(means) < least_gain  # centres that are all but still need only the last step
     for step in range(1, max_iter + 1):
         before = state.totals.weights.copy()
         last = last or step == max_iter

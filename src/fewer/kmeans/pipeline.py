@@ -23,7 +23,7 @@ SEARCHED_ROWS = 256
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
 GATHERED_ROWS_A_CLUSTER = 5000
-DEAR_PASSES = 5  # a pass over chunks must gain this many times what one in memory must
+DEAR_PASSES = 10  # a pass over chunks must gain this many times what one in memory must
 SLIGHT_WORK = 2**27  # values × centres in a pass that takes about a millisecond
 # In squared distance. A row this many times the mean from its centre shows a heavy tail,
 HEAVY_TAIL = 50
@@ -81,7 +81,8 @@ class Pipeline:
             reach, least_gain = state.tracker.reach(), self._least_gain(state) * DEAR_PASSES
             # The sample's state is dropped before the passes, to free its rows.
             state = Clustering.start(self.rows, state.means(), self.spherical)
-            return self._iterated(state, least_gain, bool(self.effort.breaths)), reach
+            settled = not self.effort.breaths or state.sure_gain(state.means()) < least_gain
+            return self._iterated(state, least_gain, needs_steps=not settled), reach
 
         outcome, reach = attempt(None)
         if outcome.state.tracker.reach() <= SURPRISE * reach:
