@@ -1,12 +1,15 @@
 BIN := .venv/bin
 
-.PHONY: demo test test-gpu lint bench bench-gpu
+.PHONY: demo test test-install test-gpu lint bench bench-gpu
 
 demo: .venv/has-test
 	$(BIN)/fewer demo
 
 test: .venv/has-test
 	$(BIN)/pytest
+
+test-install: | $(BIN)/python
+	$(BIN)/python tests/install.py
 
 # Fails, where `make test` would skip, if there is no GPU.
 test-gpu: .venv/has-test .venv/has-gpu

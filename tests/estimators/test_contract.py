@@ -111,3 +111,13 @@ class TestEveryInput:
 def test_no_rows(estimator):
     with pytest.raises(ValueError, match="0 sample"):
         estimator.fit(np.empty((0, 3)))
+
+
+def test_assigned_attributes_are_obeyed():
+    ours, theirs = fewer.PCA().fit(IRIS.data), decomposition.PCA().fit(IRIS.data)
+    for pca in (ours, theirs):
+        pca.components_, pca.mean_ = -pca.components_[:2], pca.mean_ + 1
+    np.testing.assert_allclose(ours.transform(IRIS.data), theirs.transform(IRIS.data), atol=1e-9)
+    kmeans = fewer.KMeans(3).fit(IRIS.data)
+    kmeans.cluster_centers_ = kmeans.cluster_centers_[::-1]
+    np.testing.assert_array_equal(kmeans.predict(IRIS.data), 2 - kmeans.labels_)

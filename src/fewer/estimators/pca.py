@@ -1,5 +1,6 @@
 """`fewer.PCA` and `fewer.choose_components`."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -132,7 +133,14 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     def _fitted(self) -> PCAResult:
         if not hasattr(self, "result_"):
             check_is_fitted(self, "result_")
-        return self.result_
+        result = self.result_
+        # Programs assign to these two attributes, to flip a sign or to drop components.
+        if self.components_ is not result.components:
+            components = np.asarray(self.components_)
+            result = replace(result, components=components, variances=result.variances[: len(components)])
+        if not np.array_equal(self.mean_, result.mean.astype(result.components.dtype, copy=False)):
+            result = replace(result, mean=np.asarray(self.mean_, np.float64))
+        return result
 
     @property
     def loadings_(self) -> Array:
