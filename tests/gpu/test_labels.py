@@ -129,5 +129,7 @@ def test_the_kernel_compiles_for_real_gpus(triton, tmp_path):
     """The interpreter runs no compiler, but Triton can build for a GPU that is absent."""
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     subprocess.run(
-        [sys.executable, Path(__file__).with_name("compile_kernel.py")], env=environment, check=True
+        [sys.executable, "-Werror::UserWarning", Path(__file__).with_name("compile_kernel.py")],
+        env=environment,
+        check=True,
     )

@@ -15,7 +15,7 @@ ROW_LENGTH = 2.0**12  # the longest row is scaled to just under this,
 CENTER_LENGTH = 2.0**15  # which leaves room within float16 for centres up to this
 # One tiling for all: a fit changes the number of centres too often for tuning to pay.
 TILE_ROWS, TILE_CENTERS = 128, 64
-LAUNCH = {"num_warps": 8, "num_stages": 3}
+LAUNCH = {"num_warps": 8, "num_stages": 3, "enable_fp_fusion": True}  # Triton 3.9 warns if it is unsaid
 NEVER = 1e38  # the score of the centres that fill the last tile
 
 
@@ -32,7 +32,7 @@ def padded_width(n_columns: int) -> int:
     return max(16, triton.next_power_of_2(n_columns)) if n_columns <= 64 else 64 * triton.cdiv(n_columns, 64)
 
 
-def tiling(width: int) -> dict[str, int]:
+def _tiling(width: int) -> dict[str, int]:
     """The kernel's compile-time arguments. Rows of up to 128 columns are loaded once, whole."""
     return {"WIDTH": width, "DEPTH": width if width <= 128 else 64, "ROWS": TILE_ROWS, "LANES": TILE_CENTERS}
 
@@ -54,7 +54,7 @@ def screen(rows: Halves, centers: torch.Tensor) -> torch.Tensor:
         nearest_or_unsure[(triton.cdiv(n_rows, TILE_ROWS),)](
             *(rows.values, rows.lengths, halves, half_squares, labels),
             *(n_rows, n_tiles, 2**tile_bits - 1, longest, *_roundings(n_columns, tile_bits)),
-            **tiling(width),
+            **_tiling(width),
             **LAUNCH,
         )
     return labels
