@@ -142,6 +142,7 @@ def test_headers_are_found_and_no_row_is_lost(read_text, text, columns, first_ro
     ("text", "message"),
     [
         ("a,b\n1,2\n3,oops\n5,6\n7,9\n", "column 'b' on line 3, 'oops' is not a number"),
+        ("n,a,b\nx,1,2\ny,tbd,tbd\nz,5,6\nw,7,9\n", "line 3, 'tbd' is not a number.*--na"),
         ("a;b\n1.234;5\n987;6\n", "'1.234' could be 1.234 or 1234.*--decimal"),
         ("a\tb\n1,234\t5\n2,500\t6\n", "--decimal"),
         ("a,b\n$1,2\n€3,4\n", "line 3, '€3' stands among values in \\$"),

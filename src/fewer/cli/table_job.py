@@ -122,7 +122,7 @@ class TableJob:
         row_files = [path for path in (self.output, self.reconstruct) if path]
         for path in row_files:
             check_format(path)
-        given = self.reading | {"ignore": [*self.reading["ignore"], *self.supplementary]}
+        given: dict[str, Any] = self.reading | {"ignore": [*self.reading["ignore"], *self.supplementary]}
         table = read(self.file, categorical=self.categorical, memory=self.memory, **given)
         for path in row_files:
             check_format(path, table.n_rows)

@@ -34,18 +34,16 @@ def find_non_data(
     empty, lone = np.zeros(height, bool), np.zeros(height, bool)
     empty[bare], lone[bare] = filled == 0, (filled == 1) & (len(columns) > 1)
 
-    worded = np.zeros(height, bool)
-    for column in numeric:
-        if column.readings is not None and column.counts[1]:
-            worded |= column.readings.words
-    remarks = bare & worded if len(numeric) > 1 and not keep_words else np.zeros(height, bool)
-    if lone.any():
-        remarks |= lone & _matches(text[:1], r"^\s*#", height)
-    remarks[_footer(numeric[:COLUMNS_JUDGED], text, empty | remarks, lines)] = True
-    totals = _totals(numeric[:COLUMNS_JUDGED], text, np.flatnonzero(~bare & ~remarks), height)
-    remarks[_footer(numeric[:COLUMNS_JUDGED], text, empty | remarks | totals, lines)] = (
-        True  # after the totals
-    )
+    remarks = lone & _matches(text[:1], r"^\s*#", height) if lone.any() else np.zeros(height, bool)
+    # Other rows with words for numbers stay, so that the words are refused and no row is lost.
+    for column in numeric[:COLUMNS_JUDGED]:
+        if column.readings is not None and column.counts[1] and not keep_words:
+            is_name = (column.cells.str.strip_chars() == column.name).fill_null(False).to_numpy()
+            remarks |= bare & column.readings.words & (is_name | lone)
+    judged = numeric[:COLUMNS_JUDGED]
+    remarks[_footer(judged, text, empty | remarks, lines)] = True
+    totals = _totals(judged, text, np.flatnonzero(~bare & ~remarks), height)
+    remarks[_footer(judged, text, empty | remarks | totals, lines)] = True  # what follows the totals
     data = ~(empty | remarks | totals)
     empty[: np.argmax(data)] = empty[height - np.argmax(data[::-1]) :] = False  # margins need no mention
     if empty.any() and len(numeric) == sum(any(column.counts) for column in columns):
