@@ -155,7 +155,7 @@ class KMeans(
         return self
 
     def _adopt(self, result: KMeansResult, X: Any = None) -> None:
-        self.result_ = result
+        self._result = result
         self.cluster_centers_ = result.centers
         self.labels_ = like(X, result.labels)
         self.inertia_ = result.inertia
@@ -163,6 +163,13 @@ class KMeans(
         self.n_clusters_ = self._n_features_out = result.n_clusters
         self.history_ = result.history.centers if result.history else None
         self.inertia_history_ = result.history.inertia if result.history else None
+
+    @property
+    def result_(self) -> KMeansResult:
+        check_is_fitted(self, "_result")
+        if self.cluster_centers_ is self._result.centers:
+            return self._result
+        return replace(self._result, centers=np.asarray(to_host(self.cluster_centers_)), labels=None)
 
     def _centers_and_rows(self, X: Any, weights: Any = None) -> tuple[Any, Rows, str]:
         # The attribute is read, not the result, since programs reorder or replace the centres.

@@ -119,7 +119,7 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     @np.errstate(over="ignore")  # the variances of huge float32 values are whole only in `result_`
     def _adopt(self, result: PCAResult) -> None:
         dtype = result.components.dtype
-        self.result_, self._moments = result, None
+        self._result, self._moments = result, None
         self.components_ = result.components
         self.mean_ = result.mean.astype(dtype)
         self.scale_ = result.scale
@@ -130,10 +130,11 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         self.n_components_ = self._n_features_out = result.n_components
         self.n_samples_ = result.n_rows
 
-    def _fitted(self) -> PCAResult:
-        if not hasattr(self, "result_"):
-            check_is_fitted(self, "result_")
-        result = self.result_
+    @property
+    def result_(self) -> PCAResult:
+        if not hasattr(self, "_result"):
+            check_is_fitted(self, "_result")
+        result = self._result
         # Programs assign to these two attributes, to flip a sign or to drop components.
         if self.components_ is not result.components:
             components = np.asarray(self.components_)
@@ -144,27 +145,27 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     @property
     def loadings_(self) -> Array:
-        return self._fitted().loadings
+        return self.result_.loadings
 
     @property
     def contributions_(self) -> Array:
-        return self._fitted().contributions
+        return self.result_.contributions
 
     @property
     def cos2_(self) -> Array:
-        return self._fitted().cos2
+        return self.result_.cos2
 
     def transform(self, X: Any) -> Any:
         """The score of each row of X on each component."""
-        return like(X, project.transform(self._fitted(), validated_rows(self, X, reset=False)))
+        return like(X, project.transform(self.result_, validated_rows(self, X, reset=False)))
 
     def inverse_transform(self, X: Any) -> Any:
         """Rebuild rows, in their original units, from their scores."""
-        return like(X, project.inverse_transform(self._fitted(), scores_of(X)))
+        return like(X, project.inverse_transform(self.result_, scores_of(X)))
 
     def explain_rows(self, X: Any, confidence: float = 0.99) -> explain.RowDiagnostics:
         """Contributions, cos², Hotelling's T² and reconstruction error of fitted or supplementary rows."""
-        return explain.explain_rows(self._fitted(), validated_rows(self, X, reset=False), confidence)
+        return explain.explain_rows(self.result_, validated_rows(self, X, reset=False), confidence)
 
     def correlate(self, X: Any, columns: Any) -> Array:
         """The loadings that supplementary `columns`, measured on the rows of X, would have."""
@@ -176,15 +177,15 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def get_covariance(self) -> Array:
         """The covariance of the columns, in their own units, under probabilistic PCA."""
-        return probability.covariance(self._fitted())
+        return probability.covariance(self.result_)
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance`."""
-        return probability.covariance(self._fitted(), inverse=True)
+        return probability.covariance(self.result_, inverse=True)
 
     def score_samples(self, X: Any) -> Array:
         """The log-likelihood of each row under probabilistic PCA."""
-        return probability.log_likelihood(self._fitted(), validated_rows(self, X, reset=False))
+        return probability.log_likelihood(self.result_, validated_rows(self, X, reset=False))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""

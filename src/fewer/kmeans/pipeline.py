@@ -24,6 +24,7 @@ GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
 GATHERED_ROWS_A_CLUSTER = 5000
 DEAR_PASSES = 10  # a pass over chunks must gain this many times what one in memory must
+MOST_FORGONE = 1 / 256  # of the inertia: what centres from 256 rows each would lose
 SLIGHT_WORK = 2**27  # values × centres in a pass that takes about a millisecond
 # In squared distance. A row this many times the mean from its centre shows a heavy tail,
 HEAVY_TAIL = 50
@@ -78,10 +79,11 @@ class Pipeline:
         def attempt(centers: Array | None) -> tuple[Outcome, float]:
             announce("Drawing a sample")
             state = replace(self, rows=for_clusters(self._draw(size, centers), self.n_clusters)).run().state
-            reach, least_gain = state.tracker.reach(), self._least_gain(state) * DEAR_PASSES
+            least_gain = min(self._least_gain(state) * DEAR_PASSES, MOST_FORGONE * state.inertia)
+            reach = state.tracker.reach()
             # The sample's state is dropped before the passes, to free its rows.
             state = Clustering.start(self.rows, state.means(), self.spherical)
-            settled = not self.effort.breaths or state.sure_gain(state.means()) < least_gain
+            settled = state.sure_gain(state.means()) < least_gain
             return self._iterated(state, least_gain, needs_steps=not settled), reach
 
         outcome, reach = attempt(None)

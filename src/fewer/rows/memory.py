@@ -261,7 +261,7 @@ class MemoryRows(Rows):
             if not device.all_finite(squares[:, 0]):
                 return 1
             # Rounding can leave the square of a zero distance just below 0.
-            result[span, :] = device.xp.sqrt(device.xp.abs(device.cast(squares, self.dtype)))
+            result[span, :] = device.cast(device.xp.sqrt(device.xp.abs(squares)), self.dtype)
             return 0
 
         row_bytes = 8 * max(self.stored // self.shape[0], len(centers))
