@@ -113,7 +113,7 @@ def test_no_rows(estimator):
         estimator.fit(np.empty((0, 3)))
 
 
-def test_assigned_attributes_are_obeyed():
+def test_assigned_attributes_are_obeyed_and_saved(tmp_path):
     ours, theirs = fewer.PCA().fit(IRIS.data), decomposition.PCA().fit(IRIS.data)
     for pca in (ours, theirs):
         pca.components_, pca.mean_ = -pca.components_[:2], pca.mean_ + 1
@@ -121,3 +121,8 @@ def test_assigned_attributes_are_obeyed():
     kmeans = fewer.KMeans(3).fit(IRIS.data)
     kmeans.cluster_centers_ = kmeans.cluster_centers_[::-1]
     np.testing.assert_array_equal(kmeans.predict(IRIS.data), 2 - kmeans.labels_)
+    for model in (ours, kmeans):
+        fewer.save(model, tmp_path / "m.fewer")
+        np.testing.assert_allclose(
+            fewer.load(tmp_path / "m.fewer").transform(IRIS.data), model.transform(IRIS.data)
+        )

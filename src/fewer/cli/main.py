@@ -15,8 +15,16 @@ import fewer
 from fewer.errors import InputError
 from fewer.kernels import pool
 
-# Each is a module in this package that defines `command`. Only the one that runs is imported.
-COMMANDS = ["pca", "cluster", "colors", "compare", "apply", "demo"]
+# Each is a module in this package that defines `command`, with an example for its --help.
+# Only the one that runs is imported.
+COMMANDS = {
+    "pca": "penguins.csv --label Species -o scores.csv --report pca.html",
+    "cluster": "penguins.csv -k 3 -o labelled.csv --save penguins.fewer",
+    "colors": "photo.jpg -k 16 -o small.png",
+    "compare": "penguins.csv --label Species",
+    "apply": "penguins.fewer penguins.csv -o again.csv",
+    "demo": "-o tour",
+}
 INTERRUPTED = 130
 GRACE_SECONDS = 0.5  # for other threads to finish what they are writing
 
@@ -27,10 +35,14 @@ def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"fewer.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command = import_module(f"fewer.cli.{cmd_name}").command
+        command.epilog = f"\b\nExample:\n  fewer {cmd_name} {COMMANDS[cmd_name]}"
+        return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["words"] = list(args)  # for a report to say how to repeat it

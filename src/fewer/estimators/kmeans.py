@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -116,7 +117,7 @@ class KMeans(
         self._adopt(min(attempts, key=lambda result: result.inertia), X)
         if self.labels_ is None:  # on a Dask cluster they are worked out when asked for
             self.labels_ = predict.labels(self.cluster_centers_, rows, self.metric)
-        if problem := self.result_.shortfall:
+        if problem := self._result.shortfall:
             warnings.warn(problem, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -172,7 +173,7 @@ class KMeans(
         return replace(self._result, centers=np.asarray(to_host(self.cluster_centers_)), labels=None)
 
     def _centers_and_rows(self, X: Any, weights: Any = None) -> tuple[Any, Rows, str]:
-        # The attribute is read, not the result, since programs reorder or replace the centres.
+        # Programs reorder or replace the centres, and some set them with no fit at all.
         if not hasattr(self, "cluster_centers_"):
             check_is_fitted(self, "cluster_centers_")
         centers = np.asarray(to_host(self.cluster_centers_))

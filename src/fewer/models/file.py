@@ -79,7 +79,15 @@ def load(path: str | os.PathLike[str]) -> Model:
     Returns
     -------
     Model
-        With `transform`, `predict`, `scores` and `inverse_transform`. `fewer.save` has an example.
+        With `transform`, `predict`, `scores` and `inverse_transform`.
+
+    Examples
+    --------
+    >>> import fewer, pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "two.fewer")
+    >>> fewer.save(fewer.KMeans(2, init=[[0], [9]]).fit([[0], [1], [9]]), path)
+    >>> fewer.load(path).predict([[8], [2]]).tolist()
+    [1, 0]
     """
     with Path(path).open("rb") as file:
         try:
