@@ -149,7 +149,7 @@ def test_bad_counts(request_):
 
 
 def test_every_component_of_a_million_sparse_columns_is_refused_at_once():
-    with pytest.raises(ValueError, match=r"would need [\d,]+ GB"):
+    with pytest.raises(ValueError, match=r"would need [\d,.]+ GB"):
         fewer.PCA().fit(sparse.eye_array(10**6, format="csr"))
 
 

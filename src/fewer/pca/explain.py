@@ -7,6 +7,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.errors import InputError
+from fewer.limits import require_memory
 from fewer.pca.project import transform
 from fewer.pca.result import PCAResult
 from fewer.rows.base import Rows
@@ -47,6 +48,8 @@ def explain_rows(result: PCAResult, rows: Rows, confidence: float = 0.99) -> Row
         raise InputError(f"confidence must be at least 0.5 and below 1, not {confidence}.")
     if not isinstance(rows, MemoryRows):
         raise InputError("Measures for each row need the rows in memory. Pass a block or a sample.")
+    job = f"Explaining {rows.shape[0]:,} rows"
+    require_memory(40 * rows.shape[0] * result.n_components, job, "Pass fewer rows at a time.")
     scores = rows.device.get(transform(replace(result, whiten=False), rows))
     squares = np.square(scores, dtype=np.float64)
     held = squares.sum(axis=1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.limits import require_memory
 from fewer.pca.explain import explain_rows
 from fewer.pca.result import PCAResult
 from fewer.rows.base import Rows
@@ -16,13 +17,16 @@ def _positive_variances(result: PCAResult) -> tuple[Array, float]:
 
 def covariance(result: PCAResult, *, inverse: bool = False) -> Array:
     """The model's covariance in the columns' own units, or its inverse."""
-    along, off = result.variances, result.noise_variance
+    along, off, size = result.variances, result.noise_variance, len(result.mean)
+    require_memory(16 * size**2, f"The covariance of {size:,} columns", "Use the components in its place.")
     units = np.ones(len(result.mean)) if result.scale is None else result.scale
     if inverse:
         along, off = _positive_variances(result)
         along, off, units = 1 / along, 1 / off if result.n_components < len(units) else 0.0, 1 / units
     axes = result.components * units
-    return (axes.T * (along - off) @ axes + np.diag(off * units**2)).astype(result.components.dtype)
+    matrix = axes.T * (along - off) @ axes
+    matrix[np.diag_indices(size)] += off * units**2
+    return matrix.astype(result.components.dtype, copy=False)
 
 
 def log_likelihood(result: PCAResult, rows: Rows) -> Array:

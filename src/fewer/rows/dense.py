@@ -19,7 +19,7 @@ class DenseRows(ArrayRows):
     def scatter(self, *, precise: bool = False) -> Moments:
         n_columns, stored_as = self.shape[1], self.values.dtype
         narrow = (
-            n_columns <= FEW_COLUMNS
+            1 < n_columns <= FEW_COLUMNS
             and stored_as.isnative
             and (stored_as.kind in "iu" or stored_as.char in "fd")
         )
@@ -45,7 +45,7 @@ class DenseRows(ArrayRows):
             dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
         if values.dtype == dtype and values.flags.c_contiguous:
             return values
-        copy = np.empty(self.shape, dtype)
+        copy = self.device.empty(self.shape, dtype)
         pool.run(lambda span: np.copyto(copy[span], values[span]), self.blocks(8 * self.shape[1]))
         return copy
 

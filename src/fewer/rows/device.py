@@ -7,6 +7,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
+from fewer.limits import require_room
 
 DEVICE_BLOCK_BYTES = 2**28  # an accelerator wants few, large calls
 
@@ -83,6 +84,8 @@ class Device:
         return self.xp.astype(array, self._type(dtype), copy=False)
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Any:
+        if self.is_host:
+            require_room(shape, dtype)
         return self.xp.empty(shape, dtype=self._type(dtype), device=self.place)
 
     def joined(self, parts: list[Any]) -> Any:
