@@ -6,7 +6,7 @@ Each is exact to the precision of the data. One that finds itself short of that 
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from fewer.rows.memory import MemoryRows
 SQUARING_FLOOR = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-8}
 KRYLOV_TOLERANCE = {np.dtype(np.float32): 1e-3, np.dtype(np.float64): 1e-6}
 KRYLOV_SIZE = 1000  # below this, forming the matrix is quicker than passing over the rows many times
+FEW_STORED = 2**17
 LARGEST_SCATTER = 4096  # columns, for rows that are too many to hold dense
 ADVICE = "Ask for fewer components, as a count."
 
@@ -98,29 +99,39 @@ def _krylov_budget(rows: Rows) -> int:
         return sys.maxsize
     if not is_sparse and (size < KRYLOV_SIZE or not isinstance(rows, MemoryRows)):
         return 0  # from disk or across a network, one pass beats many
-    product = (30 if is_sparse else 5) * rows.stored + 2000 * rows.shape[1]
+    product = (30 if is_sparse else 5) * rows.stored + 2000 * _searched_size(rows)
     return min((longer * size**2 + size**3) // product, 4 * size)
+
+
+def _searched_size(rows: Rows) -> int:
+    """The length of the iteration's vectors. Beside sparse products they are most of its work."""
+    return min(rows.shape) if hasattr(rows, "products") else rows.shape[1]
 
 
 def by_krylov(rows: Rows, problem: Problem, budget: int, seed: int) -> Solution | None:
     """For a few components of a large matrix, dense or sparse. Centring and scaling stay implicit."""
     n_columns, factors, moments = rows.shape[1], problem.factors, problem.moments
     count = problem.goal.needed(np.empty(0), n_columns)
-    require_memory(
-        8 * n_columns * (6 * count + 500), f"{count:,} components of {n_columns:,} columns", ADVICE
-    )
+    size, freedom = _searched_size(rows), moments.degrees_of_freedom
+    needed = 8 * (size * (3 * count + 450) + n_columns * (3 * count + 50))
+    require_memory(needed, f"{count:,} components of {n_columns:,} columns", ADVICE)
+    among_rows, to_columns = cast(Any, rows).products(factors) if size < n_columns else (None, None)
 
     def multiply(block: Array) -> Array:
-        return rows.scatter_times(moments, (block * factors).T).T * (factors / moments.degrees_of_freedom)
+        if among_rows:
+            return among_rows(block.T).T / freedom
+        return rows.scatter_times(moments, (block * factors).T).T * (factors / freedom)
 
     block_size = 32 if count > 16 and rows.stored == rows.shape[0] * n_columns else 16
+    if rows.stored < FEW_STORED:  # small blocks need the fewest products in all
+        block_size = 4
     tolerance, rounding = KRYLOV_TOLERANCE[rows.dtype], float(np.finfo(rows.dtype).eps)
     with pool.serial_blas:
-        pairs = eigen.lanczos(
-            multiply, n_columns, problem.goal, block_size, tolerance, budget, seed, rounding
-        )
+        pairs = eigen.lanczos(multiply, size, problem.goal, block_size, tolerance, budget, seed, rounding)
     if pairs is None or pairs.values[-1] <= 1000 * rounding * pairs.values[0]:
         return None
+    if to_columns:
+        pairs = Eigenpairs(pairs.values, to_columns(pairs.vectors.T / np.sqrt(pairs.values * freedom)).T)
     return Solution(problem, pairs, "krylov")
 
 

@@ -72,12 +72,15 @@ class MemoryRows(Rows):
     def count(self) -> int:
         return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
 
+    def _probe_positions(self) -> Array:
+        places = (np.arange(PROBE_ROWS) + 0.5) * (self.weight / PROBE_ROWS)
+        positions = places if self.weights is None else np.searchsorted(np.cumsum(self.weights), places)
+        return positions.astype(np.intp)
+
     @cached_property
     def probe(self) -> Array:
         """A few rows from evenly spaced places in the weight, each column sorted."""
-        places = (np.arange(PROBE_ROWS) + 0.5) * (self.weight / PROBE_ROWS)
-        positions = places if self.weights is None else np.searchsorted(np.cumsum(self.weights), places)
-        probe = self.take(positions.astype(np.intp))
+        probe = self.take(self._probe_positions())
         if not np.isfinite(probe).all():
             self.refuse_non_finite()
         return np.sort(probe, axis=0)
@@ -290,10 +293,15 @@ class MemoryRows(Rows):
         return sample
 
     def _importance(self, centers: Array) -> Array:
-        """Half of the draws go by weight, and half by weight times squared distance."""
-        distances = self.device.get(self.nearest(centers).distances)
+        """Half of the draws go by weight times squared distance, and most of the rest by weight.
+
+        Some are shared equally among the clusters, or a lone row that has its own centre would be lost.
+        """
+        labels, distances = map(self.device.get, self.nearest(centers))
+        sizes = np.bincount(labels, self.weights, len(centers))
         total = distances.sum() if self.weights is None else distances @ self.weights
-        distances += total / self.weight or 1.0
+        shares = 0.75 / self.weight + 0.25 / (len(sizes) * np.where(sizes > 0, sizes, np.inf))
+        distances += ((total or 1.0) * shares)[labels]
         return distances
 
     def first_non_finite(self) -> tuple[int, int, float] | None:

@@ -9,6 +9,8 @@ from scipy import sparse
 
 from fewer.arrays import Array
 from fewer.kernels import pool
+from fewer.limits import require_room
+from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest, Totals
 from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MemoryTracker, MovingSumsTracker
@@ -50,6 +52,7 @@ def _multiplier(matrix: Any, dense: Array, dtype: Any) -> Callable[[slice], Arra
 
 
 def _product(matrix: Any, dense: Array, dtype: Any) -> Array:
+    require_room((matrix.shape[0], dense.shape[1]), dtype)
     multiply, result = _multiplier(matrix, dense, dtype), np.empty((matrix.shape[0], dense.shape[1]), dtype)
     pool.run(lambda span: np.copyto(result[span], multiply(span)), _spans(matrix, dense.shape[1]))
     return result
@@ -98,7 +101,12 @@ class SparseRows(MemoryRows):
     @cached_property
     def origin(self) -> Array:
         """Zero, but for full columns that lie far from it: there, products would cancel."""
-        return np.where(np.abs(self.typical) > 8 * self.spread, self.typical, 0)
+        few, origin = self.values[self._probe_positions()], np.zeros(self.shape[1])
+        full = np.flatnonzero(np.bincount(few.indices) > few.shape[0] // 2)
+        if len(full):
+            probe = ArrayRows(few[:, full].toarray())
+            origin[full] = np.where(np.abs(probe.typical) > 8 * probe.spread, probe.typical, 0)
+        return origin
 
     @cached_property
     def shifted(self) -> Any:
@@ -130,6 +138,30 @@ class SparseRows(MemoryRows):
         if self.weights is not None:
             scores *= self.weights[:, None].astype(scores.dtype)
         return _product(self._transposed, scores, self._working_type).astype(np.float64, copy=False)
+
+    def products(self, factors: Array) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
+        """For A, the centred and weighted rows times `factors`: the functions u → A Aᵀ u and u → Aᵀ u."""
+        used = np.flatnonzero(factors)
+        scaled = self.shifted[:, used].astype(np.float64, copy=False)
+        scaled.data *= factors[used][scaled.indices]
+        transposed = scaled.T.tocsr() if scaled.nnz >= COMPILED_VALUES else scaled.T
+        roots = self._root_weights(slice(0, self.shape[0]), np.float64)[:, None]
+
+        def times(matrix: Any, dense: Array) -> Array:
+            return _product(matrix, dense, np.float64) if matrix.nnz >= COMPILED_VALUES else matrix @ dense
+
+        def centered(vectors: Array) -> Array:
+            return vectors - roots * (roots.T @ vectors / self.weight)
+
+        def among_rows(vectors: Array) -> Array:
+            return centered(roots * times(scaled, times(transposed, roots * centered(vectors))))
+
+        def to_columns(vectors: Array) -> Array:
+            result = np.zeros((self.shape[1], vectors.shape[1]))
+            result[used] = times(transposed, roots * centered(vectors))
+            return result
+
+        return among_rows, to_columns
 
     def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Array:
         result = _product(self.shifted, matrix, self.dtype)
