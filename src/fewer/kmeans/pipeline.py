@@ -10,7 +10,7 @@ from fewer.arrays import Array
 from fewer.kmeans import lloyd, moves
 from fewer.kmeans.lloyd import Clustering
 from fewer.kmeans.polish import polish
-from fewer.kmeans.search import EFFORTS, Effort, breathe, converge, seed
+from fewer.kmeans.search import EFFORTS, Effort, breathe, converge, isolate, seed
 from fewer.kmeans.sketch import directions, sketch
 from fewer.progress import announce
 from fewer.rows.base import Rows
@@ -19,7 +19,7 @@ from fewer.rows.memory import MemoryRows
 
 SEED_ROWS = 1024
 FRESH_START_ROWS, MOST_STARTS = 6000, 40
-SEARCHED_ROWS = 256
+SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
 GATHERED_ROWS_A_CLUSTER = 5000
@@ -98,7 +98,8 @@ class Pipeline:
     @property
     def _is_tiny(self) -> bool:
         """Whether a search would take several times as long as the rest of the fit."""
-        return self.rows.shape[0] < SEARCHED_ROWS and not self._thorough
+        n_rows, n_columns = self.rows.shape
+        return n_rows < SEARCHED_ROWS and n_columns < SEARCHED_COLUMNS and not self._thorough
 
     @property
     def _seed_size(self) -> int:
@@ -136,7 +137,14 @@ class Pipeline:
             breaths = math.ceil(breaths * min(1, effort.search_share * self.rows.shape[0] / sample.shape[0]))
         if not breaths and sample is self.rows:
             return state
-        state = converge(self._moved(state, sample), 2 * effort.steps, effort.tolerance)
+        state = self._moved(state, sample)
+        before = state.inertia if by_distance else 0.0
+        state = converge(state, 2 * effort.steps, effort.tolerance)
+        if by_distance:
+            state = isolate(state, effort)
+            # A few huge rows drew the sample to themselves. With those served, the next ones show.
+            if sample is not self.rows and 0 < SURPRISE * state.inertia < before:
+                return self._searched(state, by_distance)
         state = breathe(state, replace(effort, breaths=breaths, patience=effort.patience or 1), self.random)
         size, inertia = sample.shape[0] * GROWTH, state.inertia
         # After a sample by distance, a larger uniform one would lose the rare rows again.

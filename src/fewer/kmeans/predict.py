@@ -1,11 +1,12 @@
 """Using centres on rows."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from fewer.arrays import Array
 from fewer.errors import InputError
+from fewer.rows.array import ArrayRows
 from fewer.rows.base import Nearest, Rows
 from fewer.rows.choose import for_clusters
 
@@ -17,7 +18,12 @@ def in_metric(rows: AnyRows, metric: str) -> AnyRows:
     """The rows on which Euclidean distance ranks centres as `metric` does."""
     if metric not in METRICS:
         raise InputError(f"metric={metric!r} is not one of {', '.join(METRICS)}.")
-    return rows.normalized() if metric == "cosine" else rows
+    if metric == "euclidean":
+        return rows
+    if isinstance(rows, ArrayRows) and rows.device.is_host and rows.values.itemsize <= 2:
+        # float32 holds more digits than such values have, in half the copy.
+        return cast(AnyRows, type(rows)(rows.values, rows.weights, np.float32).normalized())
+    return rows.normalized()
 
 
 def _prepared(centers: Array, rows: Rows, metric: str) -> Rows:

@@ -9,8 +9,11 @@ from fewer.arrays import Array
 from fewer.kmeans import lloyd, moves
 from fewer.kmeans.lloyd import Clustering
 from fewer.rows.memory import MemoryRows
+from fewer.rows.tracker import MemoryTracker
 
 SPLIT_SHARE = 0.6  # of the centres, added in each round of seeding
+OUTSTANDING = 0.02  # a row that makes this share of a cluster's mean error may deserve a centre
+WIDE_SURPLUS = 24
 MOST_RANDOM_CENTERS = 128  # to start from: growing the rest is cheaper than moving them
 
 
@@ -55,6 +58,8 @@ def random_rows(rows: MemoryRows, count: int, random: np.random.Generator) -> Ar
 def seed(rows: MemoryRows, n_clusters: int, spherical: bool, random: np.random.Generator) -> Clustering:
     """Centres as good as greedy k-means++ gives, in a number of passes that grows only as log k."""
     surplus = max(1, n_clusters // 3)
+    if rows.shape[1] >= rows.shape[0]:  # so few rows seldom change cluster, so merging must do the work
+        surplus = max(surplus, min(rows.shape[0] // 4, WIDE_SURPLUS))
     count = min(math.ceil((n_clusters + surplus) / (1 + SPLIT_SHARE) ** 2), MOST_RANDOM_CENTERS)
     return grow(
         Clustering.start(rows, random_rows(rows, count, random), spherical), n_clusters, surplus, random
@@ -79,6 +84,29 @@ def grow(state: Clustering, n_clusters: int, surplus: int, random: np.random.Gen
 def converge(state: Clustering, steps: int, tolerance: float, inertia: float | None = None) -> Clustering:
     """Iterate until a step gains less than `tolerance` of the inertia, which is measured if not given."""
     lloyd.accelerated(state, steps, tolerance * (state.inertia if inertia is None else inertia))
+    return state
+
+
+def isolate(state: Clustering, effort: Effort) -> Clustering:
+    """Offer each of the costliest rows a centre of its own, for as long as that gains.
+
+    Under a heavy tail a few rows make most of the inertia, and random draws miss some of them.
+    """
+    n_clusters = len(state.centers)
+    for _ in range(effort.steps):
+        tracker, inertia = state.tracker, state.inertia
+        assert isinstance(tracker, MemoryTracker)
+        costs = tracker.costs()
+        worst = np.flatnonzero(costs > OUTSTANDING * inertia / n_clusters)
+        if not len(worst):
+            break
+        rows = tracker.rows.take(worst[np.argsort(-costs[worst], kind="stable")[: n_clusters + 2]])
+        trial = Clustering.start(state.rows, np.concatenate([state.centers, rows]), state.spherical)
+        trial = converge(moves.merge(trial, n_clusters), effort.steps, effort.tolerance, inertia)
+        if trial.inertia < inertia:
+            state = trial
+        if trial.inertia > inertia * (1 - 2 * effort.tolerance):
+            break
     return state
 
 
