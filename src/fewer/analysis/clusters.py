@@ -13,8 +13,8 @@ from fewer.arrays import Array
 from fewer.io.table import Table
 from fewer.kmeans.describe import adjusted_rand, by_size, stability
 from fewer.kmeans.fit import fit_kmeans
+from fewer.kmeans.predict import nearest
 from fewer.kmeans.result import KMeansResult
-from fewer.models.labeller import Labeller
 from fewer.models.model import Model, as_function
 from fewer.pca.fit import fit_pca
 from fewer.pca.request import Request
@@ -158,7 +158,9 @@ def _labelled(kmeans: KMeansResult, X: Any) -> tuple[KMeansResult, Array, Array]
     """Number the clusters by size, and label the rows just as the saved model will, ties included."""
     announce("Labelling the rows")
     kmeans = by_size(replace(kmeans, labels=None))
-    labels, distances = map(to_host, per_row(X, Labeller(kmeans)))
+    labels, distances = map(
+        to_host, per_row(X, lambda rows: nearest(kmeans.centers, as_rows(rows), kmeans.metric))
+    )
     sizes, errors = np.zeros((2, kmeans.n_clusters))
     np.add.at(sizes, labels, 1.0)
     np.add.at(errors, labels, distances)

@@ -14,10 +14,13 @@ from fewer.rows.choose import as_rows, is_dask
 from fewer.rows.device import is_foreign
 
 
+def _is_plain(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
+
+
 def admits_plainly(estimator: Any, X: Any, *, reset: bool) -> bool:
     """Whether X is the usual array of numbers, which needs no 100 µs of general checks."""
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
-    if not plain or hasattr(estimator, "feature_names_in_"):
+    if not _is_plain(X) or hasattr(estimator, "feature_names_in_"):
         return False
     if reset:
         estimator.n_features_in_ = X.shape[1]
@@ -73,7 +76,7 @@ def _not_in_memory(estimator: Any, X: Any, weights: Any, reset: bool) -> Rows:
 
 def scores_of(X: Any) -> Any:
     """What `inverse_transform` was given, as an array."""
-    return X if is_dask(X) or is_foreign(X) else check_array(X, ensure_all_finite=False)
+    return X if _is_plain(X) or is_dask(X) or is_foreign(X) else check_array(X, ensure_all_finite=False)
 
 
 def seed_from(random_state: Any) -> int:

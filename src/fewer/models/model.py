@@ -15,7 +15,6 @@ from fewer.errors import InputError
 from fewer.io.table import Table
 from fewer.kmeans.result import KMeansResult
 from fewer.models.inputs import Inputs
-from fewer.models.labeller import Labeller
 from fewer.pca import project
 from fewer.pca.result import PCAResult
 from fewer.prepare.blanks import Blanks, find_blanks
@@ -126,8 +125,10 @@ class Model:
     @cached_property
     def _label(self) -> Callable[[Any], Sequence[Array]] | None:
         """What the last step makes of rows, if it labels them."""
-        if self.kmeans:
-            return Labeller(self.kmeans)
+        if kmeans := self.kmeans:
+            from fewer.kmeans.predict import nearest
+
+            return lambda X: nearest(kmeans.centers, as_rows(X), kmeans.metric)
         if classifier := self.classifier:
             return lambda X: [predict_positions(classifier, X)]
         return None
