@@ -127,7 +127,7 @@ def timed(jobs, least_seeds=1):
     for job in jobs.values():
         job(0)
     spent = time.perf_counter() - start
-    repeats = int(np.clip(0.02 / spent, 1, 20))
+    repeats = int(np.clip(0.08 / spent, 1, 20))
     batches = {
         who: lambda seed, job=job: [job(seed * repeats + more) for more in range(repeats)]
         for who, job in jobs.items()

@@ -82,3 +82,13 @@ def test_cosine_copies_bytes_as_float32():
     tracemalloc.stop()
     assert peak < 6 * X.nbytes
     assert np.array_equal(labels, model.labels_)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_empty_columns_change_nothing(metric):
+    X = sparse.random_array((300, 40), density=0.3, rng=0, format="csr")
+    spread = sparse.csr_array((X.data, 1000 * X.indices, X.indptr), (300, 40_000))
+    narrow, wide = (fewer.KMeans(5, metric=metric).fit(rows) for rows in (X, spread))
+    assert np.array_equal(wide.cluster_centers_[:, ::1000], narrow.cluster_centers_)
+    assert np.count_nonzero(wide.cluster_centers_) == np.count_nonzero(narrow.cluster_centers_)
+    assert np.array_equal(wide.predict(spread), narrow.labels_)

@@ -52,6 +52,12 @@ def fit_kmeans(
         choice = choose_k(rows, metric=metric, seed=seed)
         n_clusters = choice.best
     count = _checked_count(n_clusters, rows)
+    # Hashed features leave most columns empty, and work on the centres is then most of a fit.
+    n_columns, columns = rows.shape[1], None
+    if init is None and not history and hasattr(rows, "narrowed"):
+        rows, columns = rows.narrowed() or (rows, None)
+    needed = count * (56 * rows.shape[1] + 8 * n_columns)
+    require_memory(needed, f"{count:,} centres of {n_columns:,} columns", "Ask for fewer.")
     work = count * (BEST_WORK if effort == "best" else 1)
     rows, spherical = in_metric(for_clusters(rows, work), metric), metric == "cosine"
     random = np.random.default_rng(seed)
@@ -65,6 +71,10 @@ def fit_kmeans(
     repeats = n_init if init is None or isinstance(init, str) else 1
     with serial_blas:
         result = min((attempt() for _ in range(repeats)), key=lambda fit: fit.inertia)
+    if columns is not None:
+        centers = np.zeros((count, n_columns), rows.dtype)
+        centers[:, columns] = result.centers
+        result = replace(result, centers=centers)
     if warn and result.shortfall:
         warnings.warn(result.shortfall, stacklevel=2)
     return replace(result, choice=choice) if choice else result
@@ -106,12 +116,11 @@ def _check_options(effort: str, n_init: Any, max_iter: Any, tol: Any) -> None:
 def _checked_count(n_clusters: object, rows: Rows) -> int:
     if not isinstance(n_clusters, Integral) or isinstance(n_clusters, bool) or int(n_clusters) < 1:
         raise InputError(f"n_clusters={n_clusters!r} must be a whole number above 0, or 'auto'.")
-    count, (n_rows, n_columns) = int(n_clusters), rows.shape
+    count, n_rows = int(n_clusters), rows.shape[0]
     if count > n_rows:
         raise InputError(
             f"Cannot make {count} clusters from {n_rows} rows (n_samples={n_rows}). Ask for at most {n_rows}."
         )
-    require_memory(64 * count * n_columns, f"{count:,} centres of {n_columns:,} columns", "Ask for fewer.")
     return count
 
 

@@ -111,19 +111,22 @@ class ArrayRows(MemoryRows):
 
     @np.errstate(over="ignore", invalid="ignore")
     def prepare(self, span: slice) -> tuple[Any, Any, Any, Any]:
-        """A block in float64: as it is, shifted and transposed, its rounding margins, and weighted."""
-        device, xp = self.device, self.device.xp
-        block = self._deviations(span, None, np.float64)
-        shifted = block - device.put(self.typical, np.float64)
-        squares = device.row_squares(shifted)
+        """A block in float64: as it is, shifted, its rounding margins, and weighted.
+
+        The shifted and the weighted are transposed, which halves the time of their products.
+        """
+        device, block = self.device, self._deviations(span, None, np.float64)
+        # A last line of ones makes the product that sums the rows sum their weights too.
+        weighted = device.empty((self.shape[1] + 1, block.shape[0]), np.float64)
+        weighted[:-1, :], weighted[-1, :] = block.T, 1.0
+        shifted = weighted[:-1, :] - device.put(self.typical[:, None], np.float64)
+        squares = device.column_squares(shifted)
         if not device.all_finite(8 * squares):
             self.refuse_non_finite()
         margins = 16 * (self.shape[1] + 8) * EPSILON * squares
-        # A last column of ones makes the product that sums the rows sum their weights too.
-        weighted = xp.concat([block, xp.ones_like(block[:, :1])], axis=1)
         if self.weights is not None:
-            weighted *= device.put(self.weights[span, None], np.float64)
-        return block, shifted.T, margins, weighted
+            weighted *= device.put(self.weights[span], np.float64)
+        return block, shifted, margins, weighted
 
     @cached_property
     def prepared(self) -> tuple[Any, Any, Any, Any]:
@@ -180,7 +183,7 @@ class ArrayTracker(MemoryTracker):
         device, parts, totals = self.rows.device, [], 0
         for members, weighted in memberships:
             parts.append(self._numbers @ members)
-            totals = totals + members @ weighted
+            totals = totals + members @ weighted.T
         before, self.labels = self.labels, device.cast(device.joined(parts), np.int32)
         moved = self.rows.shape[0] if before is None else int(device.xp.count_nonzero(self.labels != before))
         self._distances, self._errors, gathered = None, None, device.get(totals)

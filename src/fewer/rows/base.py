@@ -27,16 +27,18 @@ class Moments:
     def about(cls, shift: Array, count: int, weight: float, sums: Array, products: Array) -> "Moments":
         """From the sums, and sums of products, of rows that had `shift` taken from them."""
         offset = sums.astype(np.float64) / (weight or 1.0)
-        scatter = products - weight * _products(offset, products.ndim)
+        scatter = _products(offset, products.ndim, -weight)
+        scatter += products
         return cls(count, weight, shift + offset, scatter)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, gap = self.weight + other.weight, other.mean - self.mean
-        between = self.weight * other.weight / weight * _products(gap, self.scatter.ndim)
         mean = self.mean + gap * (other.weight / weight)
-        scatter = self.scatter + other.scatter + between
+        scatter = _products(gap, self.scatter.ndim, self.weight * other.weight / weight)
+        scatter += self.scatter
+        scatter += other.scatter
         return Moments(self.count + other.count, weight, mean, scatter, max(self.rounding, other.rounding))
 
     @property
@@ -59,8 +61,10 @@ def far_from_origin(mean: Array, variances: Array) -> bool:
     return bool(np.any(mean**2 > 100 * variances))
 
 
-def _products(vector: Array, dimensions: int) -> Array:
-    return vector * vector if dimensions == 1 else vector[:, None] * vector
+def _products(vector: Array, dimensions: int, factor: float) -> Array:
+    products = vector * vector if dimensions == 1 else vector[:, None] * vector
+    products *= factor  # in place, here and in the callers: a wide matrix is dear to allocate
+    return products
 
 
 class Totals(NamedTuple):

@@ -89,6 +89,14 @@ class SparseRows(MemoryRows):
     def subset(self, positions: Array, weights: Array | None) -> Self:
         return type(self)(self.values[positions], weights, self.dtype)
 
+    def narrowed(self) -> tuple[Self, Array] | None:
+        """These rows without their empty columns, and the columns left. None unless a third are empty."""
+        used = np.zeros(self.shape[1], bool)
+        used[self.values.indices] = True
+        if not 0 < len(columns := np.flatnonzero(used)) < 2 * self.shape[1] / 3:
+            return None
+        return type(self)(self.values[:, columns], self.weights, self.dtype), columns
+
     def _stacked(self, more: Array) -> Any:
         return sparse.vstack([self.values, sparse.csr_array(more)], format="csr")
 
