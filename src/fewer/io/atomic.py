@@ -36,5 +36,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             shutil.copymode(target, draft)
         yield draft
         draft.replace(target)
+    except OSError as error:
+        if error.filename not in (None, str(draft)):  # the fault is with some other file
+            raise
+        reason = error.strerror or error
+        advice = "Check that its folder exists, is writable and has room"
+        raise OSError(error.errno, f"It could not be written ({reason}). {advice}", str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
