@@ -106,6 +106,8 @@ METHODS = [
     ("sparse", 20_000, 20_000, 10),
 ]
 BATCHES = [("float64", 5000, 10, 4, 50), ("float32", 100_000, 50, 20, 100), ("float64", 2000, 2000, 10, 10)]
+CLASSIFIERS = {"LogisticRegression": "linear_model", "SVC": "svm", "RandomForestClassifier": "ensemble"}
+LABELLED = [("float64", 200, 5), ("pandas", 5000, 20), ("bool", 3000, 100), ("float32", 100, 20_000)]
 
 
 @cache
@@ -143,8 +145,8 @@ def line(name, timings, *quality):
     return Line(name, timings["fewer"].seconds, peer, timings[peer].seconds, 1, *quality)
 
 
-def limited(name, job, limit):
-    return Line(name, race({"fewer": lambda _: job()}, [0])["fewer"].seconds, "the limit", limit, 1)
+def limited(name, job, limit, warm=True):
+    return Line(name, race({"fewer": lambda _: job()}, [0], warm)["fewer"].seconds, "the limit", limit, 1)
 
 
 def inertia_excess(X, timings, peer=REFERENCE, weights=None):
@@ -205,7 +207,7 @@ def method(module, estimator, call, name, kind, n, d, size):
     return line(name, timed(calls))
 
 
-def in_batches(name, X, count, models, attribute):
+def in_batches(X, count, models, attribute):
     def fit(make, seed):
         model = make(seed)
         for batch in np.array_split(X, count):
@@ -218,15 +220,35 @@ def in_batches(name, X, count, models, attribute):
 def kmeans_batches(name, kind, n, d, k, count):
     classes = {"fewer": fewer.KMeans, "MiniBatchKMeans": MiniBatchKMeans}
     models = {who: lambda seed, model=model: model(k, random_state=seed) for who, model in classes.items()}
-    timings = in_batches(name, X := table(kind, n, d), count, models, "cluster_centers_")
+    timings = in_batches(X := table(kind, n, d), count, models, "cluster_centers_")
     return line(name, timings, *inertia_excess(X, timings, "MiniBatchKMeans"))
 
 
 def pca_batches(name, kind, n, d, size, count):
     models = {"fewer": lambda _: fewer.PCA(size), "IncrementalPCA": lambda _: IncrementalPCA(size)}
-    timings = in_batches(name, table(kind, n, d), count, models, "explained_variance_")
+    timings = in_batches(table(kind, n, d), count, models, "explained_variance_")
     excess = timings["fewer"].results[0].sum() / timings["IncrementalPCA"].results[0].sum() - 1
     return line(name, timings, f"variance kept {excess:+.2%}", excess > -1e-3)
+
+
+def classes_of(X):
+    """Three, which the first two columns tell apart but for some noise."""
+    score = plain(X)[:, :2].sum(axis=1) + 0.3 * np.random.default_rng(0).standard_normal(len(X))
+    return np.digitize(score, np.quantile(score, [0.3, 0.7]))
+
+
+def classifier(estimator, name, kind, n, d):
+    X, half = table(kind, n, d), n // 2
+    y, theirs = classes_of(X), contenders(CLASSIFIERS[estimator], estimator, X)[REFERENCE]
+    options = {"n_jobs": -1} if "Forest" in estimator else {}
+
+    def accuracy(model, _):
+        return model().fit(X[:half], y[:half]).score(X[half:], y[half:])
+
+    models = {"fewer": getattr(fewer, estimator), REFERENCE: partial(theirs, **options)}
+    timings = timed({who: partial(accuracy, model) for who, model in models.items()})
+    ours, theirs = (np.mean(timings[who].results) for who in models)
+    return line(name, timings, f"accuracy {ours:.3f}, theirs {theirs:.3f}", ours >= theirs - 0.5 / half**0.5)
 
 
 def estimator_jobs():
@@ -243,6 +265,8 @@ def estimator_jobs():
     for spec in BATCHES:
         yield f"K-means({spec[3]}).partial_fit × {spec[4]}", kmeans_batches, spec
         yield f"PCA({spec[3]}).partial_fit × {spec[4]}", pca_batches, spec
+    for estimator in CLASSIFIERS:
+        yield from ((f"{estimator}.fit and score", partial(classifier, estimator), spec) for spec in LABELLED)
 
 
 def photograph(name):
@@ -314,14 +338,26 @@ def other_lines(folder):
         fewer.save(fewer.KMeans(len(X), init=X, max_iter=1).fit(X), folder / "model.fewer")
         predict = fewer.load(folder / "model.fewer").predict
         yield Line(name, timed({"fewer": lambda _: predict(X[7])})["fewer"].seconds, "the limit", 1e-3, 1)
+    if wanted(name := title("compare", "heavy tails", 2000, 20)):
+        X = table("heavy tails", 2000, 20)
+        yield limited(name, partial(fewer.compare, X, classes_of(X)), COMMAND_SECONDS)
+
+
+def file_lines(folder):
+    """Reading against pandas, and the commands."""
     for spec in (("float64", 500, 6), ("heavy tails", 300_000, 12), ("float32", 60, 100_000)):
-        file = folder / f"{spec[1]}.csv"
-        for words in (["pca"], ["cluster"]):
-            if wanted(name := title(f"command {words[0]}, CSV", *spec)):
-                polars.DataFrame(table(*spec), orient="row").write_csv(file, float_precision=4)
-                command = [sys.executable, "-m", "fewer", *words, file, "-o", folder / "out.csv", "--force"]
+        file, model, out = folder / f"{spec[1]}.csv", folder / "model.fewer", folder / "out.csv"
+        if wanted(name := title("command, CSV", *spec)):
+            polars.DataFrame(table(*spec), orient="row").write_csv(file, float_precision=4)
+            reads = {
+                "fewer": lambda _, file=file: fewer.read(file),
+                "pandas": lambda _, file=file: pandas.read_csv(file),
+            }
+            yield line(f"{name}: fewer.read", timed(reads))
+            for words in (["pca"], ["cluster", "--save", model], ["apply", model]):
+                command = [sys.executable, "-m", "fewer", *words, file, "-o", out, "--force"]
                 run = partial(subprocess.run, command, check=True, capture_output=True)
-                yield limited(name, run, COMMAND_SECONDS)
+                yield limited(f"{name}: {words[0]}", run, COMMAND_SECONDS, warm=False)
 
 
 def run():
@@ -333,3 +369,4 @@ def run():
         yield from color_lines()
         yield from picture_lines(Path(folder))
         yield from other_lines(Path(folder))
+        yield from file_lines(Path(folder))
