@@ -13,6 +13,7 @@ from fewer.kernels import pool
 from fewer.kernels.classify import forest
 
 MOST_RANKS = 2**16
+SHORT_ROWS = 512  # up to here, a call for each column would cost more than its sorting
 COLUMNS_A_JOB = 16  # one cache line of float32
 
 
@@ -60,13 +61,27 @@ class _Ranks:
         self.codes = np.empty(X.shape[::-1], np.uint16)
         self._lowest, self._highest = np.empty((2, X.shape[1], min(max(len(X), 256), MOST_RANKS)), np.float32)
 
+        is_short = len(X) <= SHORT_ROWS
+
         def rank(span: slice) -> int:
             block = X[order, span].T.astype(np.float32, order="C")
+            if is_short and np.isfinite(block).all():
+                return self._rank_together(span, block)
             return max(self._rank(j, values) for j, values in enumerate(block, span.start))
 
-        size = min(COLUMNS_A_JOB, -(-X.shape[1] // pool.thread_count()))
+        size = min(SHORT_ROWS if is_short else COLUMNS_A_JOB, -(-X.shape[1] // pool.thread_count()))
         if max(pool.run(rank, pool.spans(X.shape[1], size))) <= 256:
             self.codes = self.codes.astype(np.uint8)
+
+    def _rank_together(self, span: slice, block: Array) -> int:
+        order = block.argsort(axis=1)
+        ordered = np.take_along_axis(block, order, axis=1)
+        ranks = np.zeros(block.shape, np.intp)
+        np.cumsum(ordered[:, 1:] != ordered[:, :-1], axis=1, out=ranks[:, 1:])
+        np.put_along_axis(self.codes[span], order, ranks, axis=1)
+        for bounds in (self._lowest, self._highest):
+            np.put_along_axis(bounds[span], ranks, ordered, axis=1)
+        return int(ranks[:, -1].max()) + 1
 
     def _rank(self, column: int, values: Array) -> int:
         least, greatest = float(values.min()), float(values.max())
