@@ -92,3 +92,9 @@ def test_empty_columns_change_nothing(metric):
     assert np.array_equal(wide.cluster_centers_[:, ::1000], narrow.cluster_centers_)
     assert np.count_nonzero(wide.cluster_centers_) == np.count_nonzero(narrow.cluster_centers_)
     assert np.array_equal(wide.predict(spread), narrow.labels_)
+
+
+def test_a_tiny_fit_gives_far_rows_their_own_centres():
+    X = np.random.default_rng(68).standard_t(1.5, (63, 5))
+    best = cluster.KMeans(4, n_init=50, random_state=0).fit(X).inertia_
+    assert max(fewer.KMeans(4, random_state=seed).fit(X).inertia_ for seed in range(20)) < 1.2 * best

@@ -30,6 +30,7 @@ SLIGHT_WORK = 2**27  # values × centres in a pass that takes about a millisecon
 HEAVY_TAIL = 50
 # and one this many times beyond all of a sample's rows shows that the sample missed something.
 SURPRISE = 4
+LONE_SHARE = 0.1  # of the inertia: one row that makes so much is worth a second look in a tiny fit
 
 
 class Outcome(NamedTuple):
@@ -64,6 +65,8 @@ class Pipeline:
         searched = sketched and not self._thorough  # the sketch had a search of its own
         if heavy or not (searched or self._is_tiny or moves.is_well_separated(state)):
             state = self._searched(state, by_distance=heavy)
+        elif self._is_tiny and state.tracker.reach() > LONE_SHARE * state.inertia:
+            state = isolate(state, self.effort)
         sampled, reach = state.rows is not self.rows, state.tracker.reach()
         outcome = self._finished(state)
         if sampled and not heavy and outcome.state.tracker.reach() > SURPRISE * reach:

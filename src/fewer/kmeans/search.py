@@ -57,9 +57,8 @@ def random_rows(rows: MemoryRows, count: int, random: np.random.Generator) -> Ar
 
 def seed(rows: MemoryRows, n_clusters: int, spherical: bool, random: np.random.Generator) -> Clustering:
     """Centres as good as greedy k-means++ gives, in a number of passes that grows only as log k."""
-    surplus = max(1, n_clusters // 3)
-    if rows.shape[1] >= rows.shape[0]:  # so few rows seldom change cluster, so merging must do the work
-        surplus = max(surplus, min(rows.shape[0] // 4, WIDE_SURPLUS))
+    # In many columns rows seldom change cluster, so merging must do more of the work.
+    surplus = max(1, n_clusters // 3, min(min(rows.shape) // 4, WIDE_SURPLUS))
     count = min(math.ceil((n_clusters + surplus) / (1 + SPLIT_SHARE) ** 2), MOST_RANDOM_CENTERS)
     return grow(
         Clustering.start(rows, random_rows(rows, count, random), spherical), n_clusters, surplus, random
