@@ -11,7 +11,7 @@ from fewer.errors import InputError
 from fewer.io import reasons
 from fewer.io.blocks import Blocks
 from fewer.io.categories import as_categories
-from fewer.io.names import Names, distinct, folded, listed
+from fewer.io.names import distinct, folded, listed
 from fewer.io.table import Table
 from fewer.pca.explain import correlate
 
@@ -40,8 +40,7 @@ class Association:
 def own_variables(table: Table, wanted: Sequence[str] = ()) -> dict[str, Array]:
     """The label, the `wanted` columns, and those left out that sort the rows into a few categories."""
     variables = {} if table.label is None or table.y is None else {table.label: table.y}
-    for position in Names(table.file_columns).find_all(wanted):
-        variables[table.file_columns[position]] = table.variable(position)
+    variables |= {name: table.variable(name) for name in table.find_all(wanted)}
     if table.is_array or isinstance(table.X, Blocks):
         return variables
     left_out = [
@@ -68,6 +67,8 @@ def joined(table: Table, meta: Table) -> tuple[dict[str, Array], list[str]]:
     """The columns of a second file in the order of the table's rows, and notes on what did not match."""
     if table.row_names is None:
         raise InputError(f"No column of {table.source} names its rows, so --meta has nothing to join by.")
+    if not meta.file_columns:
+        raise InputError(f"{meta.source} is an array. --meta takes a table with a column of the rows' names.")
     texts = {column: meta.text(column).tolist() for column in meta.file_columns}
     own = {spell: set(map(spell, table.row_names)) - {""} for spell in (str, _loosely)}
     spell, key = max(

@@ -96,7 +96,7 @@ def command(
     outcomes = run_jobs(jobs, reduce, force=force, skip_if_larger=skip_if_larger, keep=bool(report))
     for outcome in outcomes:
         if psnr and outcome.psnr < psnr:
-            warnings.warn(f"{terminal.safe(outcome.job.name)} falls short of {psnr:g} dB.", stacklevel=1)
+            warnings.warn(f"{outcome.job.name} falls short of {psnr:g} dB.", stacklevel=1)
     if outcomes and (palette_out or save):
         colors, shares = _common_palette(outcomes)
         if palette_out:

@@ -159,6 +159,8 @@ def command(
     with terminal.progress():
         ungrouped: dict[str, Any] = reading | {"ignore": [*reading["ignore"], *filter(None, [groups])]}
         table = read(file, **ungrouped)
+        if groups and table.is_bare_array:
+            raise InputError(f"--groups is for a column of a table, and {table.source} is an array.")
         X, y, blanks = _labelled(table, missing)
         test = (
             _labelled(Inputs.of(table).read(test_file, **reading), missing)[:2]

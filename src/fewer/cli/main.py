@@ -29,8 +29,15 @@ INTERRUPTED = 130
 GRACE_SECONDS = 0.5  # for other threads to finish what they are writing
 
 
+def _as_text(message: object) -> str:
+    """A message may quote a file's names and cells, whose escapes must not reach the terminal."""
+    from fewer.cli.terminal import safe
+
+    return safe(message)
+
+
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    click.echo(f"Warning: {message}", err=True)
+    click.echo(f"Warning: {_as_text(message)}", err=True)
 
 
 class _Commands(click.Group):
@@ -54,12 +61,12 @@ class _Commands(click.Group):
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except InputError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(_as_text(error)) from error
         except BrokenPipeError:
             raise  # Click ends quietly, as a reader such as `head` expects
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(f"{place}{error.strerror or error}.") from error
+            raise click.ClickException(_as_text(f"{place}{error.strerror or error}.")) from error
         except MemoryError as error:
             raise click.ClickException("Out of memory. Use fewer rows or columns.") from error
         except KeyboardInterrupt:

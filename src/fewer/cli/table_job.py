@@ -13,7 +13,6 @@ from fewer.cli import options as shared
 from fewer.cli import reading
 from fewer.cli.preparing import check_outputs
 from fewer.errors import InputError
-from fewer.io.names import Names
 from fewer.io.read import read
 from fewer.io.shapes import checked_shape
 from fewer.io.table import Table
@@ -131,13 +130,12 @@ class TableJob:
         return table, self._variables(table)
 
     def _variables(self, table: Table) -> dict[str, Array]:
-        if self.supplementary and table.is_array and table.file_columns in ([], [table.label]):
+        if self.supplementary and table.is_bare_array:
             raise InputError(
                 "--supplementary is for the columns of a table. For an array, use --label or --ignore."
             )
         variables = own_variables(table, self.supplementary)
-        for position in Names(table.file_columns).find_all(self.supplementary):
-            table.ignored[table.file_columns[position]] = "supplementary"
+        table.ignored.update(dict.fromkeys(table.find_all(self.supplementary), "supplementary"))
         if self.meta:
             others, notes = joined(
                 table, read(self.meta, encoding=self.reading["encoding"], columns=[], header=True)

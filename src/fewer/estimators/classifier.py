@@ -1,6 +1,7 @@
 """What the three classifiers share: checking data, labels, weights and parameters."""
 
 import math
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -53,6 +54,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """A face on `result_`, which is one of the models in `fewer.classify.result`."""
 
     class_weight: Any
+    random_state: Any
     result_: Any
 
     def _require(self, name: str, holds: object, expected: str) -> None:
@@ -60,6 +62,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise InputError(
                 f"{type(self).__name__}'s {name} must be {expected}, not {getattr(self, name)!r}."
             )
+
+    def _check_shared(self, *own_weightings: str) -> None:
+        """Check the parameters that all three have."""
+        words, seed = (None, "balanced", *own_weightings), self.random_state
+        holds = isinstance(self.class_weight, Mapping) or self.class_weight in words
+        self._require("class_weight", holds, f"{', '.join(map(repr, words))} or a dict")
+        holds = (
+            seed is None or is_count(seed, 0) or isinstance(seed, np.random.RandomState | np.random.Generator)
+        )
+        self._require("random_state", holds, "a whole number, 0 or more, a generator or None")
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
         """The rows, each one's position in `classes_`, and their weights if any were given."""

@@ -87,6 +87,7 @@ class RandomForestClassifier(Classifier):
         self.max_samples = max_samples
 
     def _check_parameters(self) -> None:
+        self._check_shared("balanced_subsample")
         self._require("n_estimators", is_count(self.n_estimators), "a whole number, 1 or more")
         self._require("criterion", self.criterion in ("gini", "entropy", "log_loss"), "'gini' or 'entropy'")
         self._require("max_depth", self.max_depth is None or is_count(self.max_depth), "None, or 1 or more")

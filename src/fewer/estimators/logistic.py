@@ -74,6 +74,7 @@ class LogisticRegression(Classifier):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
+        self._check_shared()
         self._require("penalty", self.penalty == "l2", "'l2' (scikit-learn's has others)")
         self._require("solver", self.solver == "lbfgs", "'lbfgs' (scikit-learn's has others)")
         self._require("C", is_positive(self.C) or self.C in (math.inf,), "a number above 0")

@@ -68,6 +68,7 @@ class SVC(Classifier):
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
+        self._check_shared()
         for name in ("C", "tol", "cache_size"):
             self._require(name, is_positive(getattr(self, name)), "a number above 0")
         self._require("kernel", self.kernel == "rbf", "'rbf' (scikit-learn's SVC has others)")

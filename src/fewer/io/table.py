@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fewer.arrays import Array
-from fewer.io.names import find_column
+from fewer.io.names import Names, Wanted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -48,6 +48,8 @@ class Table:
     """Those that the file's numbers show."""
     file_columns: list[str] = field(default_factory=list)
     """The columns that `cells` can give, in the file's order."""
+    header: list[str] | None = None
+    """`file_columns` with the empty margins among them, which count in a column's position."""
     cells: Callable[[Sequence[str]], pl.LazyFrame] | None = None
     """Gives the named columns as they were typed."""
 
@@ -60,6 +62,11 @@ class Table:
         """The file's columns that are not in `X`."""
         analysed = set() if self.is_array else set(self.columns)
         return [name for name in self.file_columns if name not in analysed]
+
+    @property
+    def is_bare_array(self) -> bool:
+        """Whether the file has nothing beside its array but, perhaps, a label."""
+        return self.is_array and self.file_columns in ([], [self.label])
 
     @cached_property
     def row_names(self) -> list[str] | None:
@@ -85,10 +92,13 @@ class Table:
             return [self.place(row) for row in rows]
         import polars as pl
 
-        return [
-            str(name)
-            for name in self.cells([self.name_column]).select(pl.first().gather(rows)).collect().to_series()
-        ]
+        names = self.cells([self.name_column]).select(pl.first().gather(rows)).collect().to_series()
+        return [self.place(row) if name is None else str(name) for row, name in zip(rows, names, strict=True)]
+
+    def find_all(self, wanted: Wanted) -> list[str]:
+        """Those of `file_columns` that the user means by these names, positions, lists and ranges."""
+        lookup, known = Names(self.header or self.file_columns), set(self.file_columns)
+        return [lookup.names[at] for at in lookup.find_all(wanted) if lookup.names[at] in known]
 
     def text(self, column: str | int) -> Array:
         """Any column of the file as an array of text, with "" for blanks."""
@@ -110,7 +120,8 @@ class Table:
 
     def _cells_of(self, column: str | int) -> pl.Series:
         assert self.cells is not None
-        return self.cells([self.file_columns[find_column(self.file_columns, column)]]).collect().to_series()
+        lookup = Names(self.header or self.file_columns)
+        return self.cells([lookup.names[lookup.find(column)]]).collect().to_series()
 
     def place(self, row: int) -> str:
         """Where a row is, in words that lead the user to it."""

@@ -61,6 +61,7 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
         row_is="a column of the file" if request.transpose else "a row of the file",
         lines=sheet.lines if rows is None or sheet.lines is None else sheet.lines[rows],
         file_columns=[name for name in sheet.names if name in shown],
+        header=sheet.names,
         cells=cells,
     )
     numbers = Numbers(sheet, used, request.decimal, table.place)

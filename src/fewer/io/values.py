@@ -109,12 +109,19 @@ def as_variable(cells: pl.Series) -> Array:
             f"Column {cells.name!r} holds {cells.dtype}, which is neither numbers nor categories."
         )
     (column,) = read_columns(Sheet([""], [cells]), ())
-    if not column.is_numeric or column.counts[1] or spelt_as_code(column):
+    if not column.is_numeric or column.counts[1] or spelt_as_code(column) or _mixes_units(column):
         return tidy_text(cells)
     readings = column.readings
     values = readings.comma if readings and readings.marks() == {","} else column.values
     whole = np.isfinite(values).all() and not (values % 1).any() and np.abs(values).max() < 2**53
     return values.astype(np.int64) if whole else values
+
+
+def _mixes_units(column: Column) -> bool:
+    """As bare numbers, "2 h" and "2 days" would be one category."""
+    if column.readings is None or not column.readings.dressed.any():
+        return False
+    return units_of(column.cells.filter(column.readings.dressed)).drop_nulls().n_unique() > 1
 
 
 def side_by_side(columns: list[Array], height: int) -> Array:

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".npy")
-EXCEL_ROWS, EXCEL_COLUMNS = 1_048_575, 16_384
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 ROWS_A_COPY = 1 << 13
+Grid = Sequence[Sequence[Any]]
 _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^(?:[-+]+|[-+]\s*\p{Sc}?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%\p{Sc}]?)$"  # signed numbers and dashes
 _PLAIN_NUMBER = r"^(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?|NA|NaN|)$"
@@ -102,10 +103,22 @@ def _contiguous(results: Mapping[str, Array]) -> dict[str, Array]:
     return columns
 
 
-def write_sheets(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:
+def write_sheets(path: Path, sheets: Mapping[str, Grid]) -> None:
     """Write a workbook. Each sheet is a list of rows, of which the first holds the names."""
+    parts: dict[str, Grid] = {}
+    for title, rows in sheets.items():
+        for number, part in enumerate(_within_limits(rows), 1):
+            parts[title if number == 1 else f"{title} {number}"] = part
     with replacing(path) as draft:
-        _write_workbook(draft, sheets)
+        _write_workbook(draft, parts)
+
+
+def _within_limits(rows: Grid) -> Iterator[Grid]:
+    """A sheet in as many parts as Excel needs, each with the first row and the first column."""
+    header, *body = rows
+    for down in pool.spans(max(len(body), 1), EXCEL_ROWS):
+        for start in range(1, max(len(header), 2), EXCEL_COLUMNS - 1):
+            yield [[row[0], *row[start : start + EXCEL_COLUMNS - 1]] for row in (header, *body[down])]
 
 
 @contextmanager
@@ -172,24 +185,30 @@ def _defused(frame: pl.LazyFrame, numbers: Container[str]) -> pl.LazyFrame:
     return _renamed(frame, schema.names(), distinct(headers))
 
 
-def _write_workbook(path: Path, sheets: Mapping[str, Sequence[Sequence[Any]]]) -> None:
+def _write_workbook(path: Path, sheets: Mapping[str, Grid]) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    book = Workbook(path, {"constant_memory": True})
-    bold = book.add_format({"bold": True})
-    for title, rows in sheets.items():
-        sheet = book.add_worksheet(title)
-        sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(rows[0]) - 1, 16)
-        for row, cells in enumerate(rows):
-            for column, cell in enumerate(cells):
-                # Not `write`, which makes formulas and links of text. Excel keeps only 15 digits.
-                if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
-                    sheet.write_string(row, column, str(cell), None if row else bold)
-                elif cell is not None and math.isfinite(cell):
-                    sheet.write_number(row, column, float(cell))
     try:
-        book.close()
+        with Workbook(path, {"constant_memory": True}) as book:
+            bold = book.add_format({"bold": True})
+            for title, rows in sheets.items():
+                _fill_sheet(book.add_worksheet(title), rows, bold)
     except FileCreateError as error:
         raise error.args[0] from error
+
+
+def _fill_sheet(sheet: Any, rows: Grid, bold: Any) -> None:
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(rows[0]) - 1, 16)
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            # Not `write`, which makes formulas and links of text. Excel keeps only 15 digits.
+            if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
+                if sheet.write_string(row, column, str(cell), None if row else bold):  # it was cut short
+                    raise InputError(
+                        f"An Excel cell holds {EXCEL_CHARACTERS:,} characters, and one in the column"
+                        f" {rows[0][column]!r:.60} has more. Write .csv or .parquet."
+                    )
+            elif cell is not None and math.isfinite(cell):
+                sheet.write_number(row, column, float(cell))

@@ -126,12 +126,8 @@ class Model:
     def _label(self) -> Callable[[Any], Sequence[Array]] | None:
         """What the last step makes of rows, if it labels them."""
         if kmeans := self.kmeans:
-            from fewer.kmeans.predict import nearest
-
-            return lambda X: nearest(kmeans.centers, as_rows(X), kmeans.metric)
-        if classifier := self.classifier:
-            return lambda X: [predict_positions(classifier, X)]
-        return None
+            return partial(_nearest, kmeans)
+        return partial(_positions, self.classifier) if self.classifier else None
 
     def __repr__(self) -> str:
         chain = " → ".join(type(step).__name__.removesuffix("Result") for step in self.steps)
@@ -145,3 +141,13 @@ def as_function(step: Any) -> Callable[[Any], Any]:
 
 def _scores(pca: PCAResult, X: Any) -> Array:
     return project.transform(pca, as_rows(X))
+
+
+def _nearest(kmeans: KMeansResult, X: Any) -> Sequence[Array]:
+    from fewer.kmeans.predict import nearest
+
+    return nearest(kmeans.centers, as_rows(X), kmeans.metric)
+
+
+def _positions(classifier: ClassifierModel, X: Any) -> Sequence[Array]:
+    return [predict_positions(classifier, X)]

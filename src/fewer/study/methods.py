@@ -91,7 +91,7 @@ def methods_for(classifiers: Any, shape: tuple[int, ...], n_classes: int, seed: 
         for method in _named(name, given, small) if by_name else [_given(name, given)]:
             for key, value in method.estimator.get_params().items():
                 if key.endswith("random_state") and (key not in given if by_name else value is None):
-                    method.estimator.set_params(**{key: seed})
+                    method.estimator.set_params(**{key: seed % 2**32})  # scikit-learn takes none larger
             methods.append(method)
     if not methods:
         raise InputError(f"Give at least one classifier, such as {listed(list(OURS))}.")
