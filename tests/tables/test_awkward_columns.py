@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import fewer
 from fewer.cli.main import main
-from fewer.io import write
+from fewer.io import workbook
 
 X = np.random.default_rng(0).random((60, 4)).round(4)
 
@@ -69,8 +69,8 @@ def test_odd_settings_of_a_classifier(run, options, status, words):
 
 
 def test_tables_too_large_for_a_sheet_go_on_in_others(run, facts, monkeypatch):
-    monkeypatch.setattr(write, "EXCEL_ROWS", 5)
-    monkeypatch.setattr(write, "EXCEL_COLUMNS", 5)
+    monkeypatch.setattr(workbook, "EXCEL_ROWS", 5)
+    monkeypatch.setattr(workbook, "EXCEL_COLUMNS", 5)
     save("a,b,c,d", X)
     centers = facts("cluster", "t.csv", "-k", 2, "--tables", "t.xlsx")["centers"]
     book = fastexcel.read_excel("t.xlsx")

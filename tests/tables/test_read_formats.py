@@ -14,7 +14,7 @@ from scipy import io, sparse
 import fewer
 from fewer import InputError
 from fewer.io import blocks
-from fewer.io.read import open_blocks
+from fewer.io.arrays import streamed
 
 X = np.random.default_rng(0).integers(256, size=(300, 12), dtype=np.uint8)
 y = np.arange(300) % 3
@@ -89,13 +89,13 @@ def test_pickled_arrays_are_refused():
 @pytest.mark.parametrize("order", "CF")
 def test_a_long_npy_file_comes_in_blocks_that_pickle(small_blocks, order):
     np.save("long.npy", np.asarray(X, ">f4", order))
-    for source in "long.npy", np.load("long.npy", mmap_mode="r"):
-        found = pickle.loads(pickle.dumps(open_blocks(source)))
+    for source in fewer.read("long.npy", memory=0).X, streamed(np.load("long.npy", mmap_mode="r")):
+        found = pickle.loads(pickle.dumps(source))
         assert len(found) > 5 and found.dtype == np.float32
         np.testing.assert_array_equal(blocks.gathered(found), X)
     for part in np.s_[10:], np.s_[::-1]:
         np.testing.assert_array_equal(
-            blocks.gathered(open_blocks(np.load("long.npy", mmap_mode="r")[part])), X[part]
+            blocks.gathered(streamed(np.load("long.npy", mmap_mode="r")[part])), X[part]
         )
 
 

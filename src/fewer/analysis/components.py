@@ -64,7 +64,7 @@ class Components(Analysis):
         """For each variable. On a very long table they are measured on evenly spaced rows."""
         if not self.variables:
             return {}
-        X, step = self.prepared.X, max(self.pca.n_rows * len(self.pca.mean) // ASSOCIATION_CELLS, 1)
+        X, step = self.prepared.X, max(self.pca.n_rows * self.pca.n_columns // ASSOCIATION_CELLS, 1)
         step = max(min(step, self.pca.n_rows // 5000), 1)
         scores = self.scores[::step] if isinstance(X, Blocks) else as_function(self.pca)(X[::step])
         found = {
@@ -83,7 +83,7 @@ class Components(Analysis):
     def error(self) -> float:
         """The root mean square difference between a value and its reconstruction, in the analysed units."""
         pca = self.pca
-        return float(np.sqrt(pca.lost_variance * pca.degrees_of_freedom / pca.weight / len(pca.mean)))
+        return float(np.sqrt(pca.lost_variance * pca.degrees_of_freedom / pca.weight / pca.n_columns))
 
     @property
     def sizes_in_bytes(self) -> dict[str, int]:

@@ -41,9 +41,8 @@ def write_clusters(
 def write_classes(path: Path, table: Table, blanks: Blanks, classes: Array, positions: Array) -> None:
     """Classes go as text where -1, which elsewhere stands for a blank, could be one of them."""
     plain = classes.dtype.kind in "iu" and -1 not in classes
-    predicted = (np.append(classes.astype(np.int64), -1) if plain else np.append(classes.astype(str), ""))[
-        positions
-    ]
+    with_blank = np.append(classes.astype(np.int64), -1) if plain else np.append(classes.astype(str), "")
+    predicted = with_blank[positions]
     array = predicted if positions.min() < 0 else classes[positions]
     write_rows(path, table, table.file_columns, {"predicted": predicted, **_flags(blanks)}, array)
 

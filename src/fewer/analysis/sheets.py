@@ -23,7 +23,7 @@ def _sheet(corner: str, rows: Any, columns: list[str], values: Array) -> list[li
 
 def _of_pca(pca: PCAResult, columns: list[str]) -> Sheets:
     names = component_names(pca.n_components)
-    shares = pca.spectrum / (pca.total_variance or 1.0)
+    shares = pca.spectrum_ratios
     variance = np.column_stack([pca.spectrum, shares, np.cumsum(shares)])
     return {
         "Variance": _sheet(

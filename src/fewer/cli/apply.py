@@ -13,6 +13,7 @@ from fewer.analysis import outputs
 from fewer.arrays import Array
 from fewer.cli import options, preparing, terminal
 from fewer.cli import reading as reading_options
+from fewer.io.atomic import check_outputs
 from fewer.io.names import listed
 from fewer.io.write import check_format
 from fewer.kmeans.result import KMeansResult
@@ -26,9 +27,7 @@ FAR = 1.25  # times the training rows' distance from their centres, for a large 
 @click.command("apply", short_help="Use a saved model on new data.")
 @click.argument("model_file", metavar="MODEL", type=click.Path(path_type=Path))
 @click.argument("file")
-@click.option(
-    "-o", "--output", type=options.OUTPUT_FILE, help="Write the results: .csv .tsv .xlsx .parquet .npy"
-)
+@options.output
 @reading_options.options
 @reading_options.memory
 @options.report
@@ -54,7 +53,7 @@ def command(
     if model.palette:
         _apply_to_images(model.palette, file, output, report, force, as_json)
     else:
-        preparing.check_outputs([output, report], force=force)
+        check_outputs([output, report], force=force)
         _apply_to_table(model, file, output, report, reading | {"memory": memory}, as_json)
 
 

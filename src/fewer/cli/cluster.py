@@ -11,7 +11,9 @@ from fewer.analysis.clusters import Clusters, find_clusters
 from fewer.cli import preparing, table_job, terminal
 from fewer.cli.reading import print_reading
 from fewer.io.names import are_telling, listed
-from fewer.io.write import check_format, write_sheets
+from fewer.io.units import counted, number
+from fewer.io.workbook import write_sheets
+from fewer.io.write import check_format
 from fewer.kmeans.predict import METRICS
 from fewer.models.file import save as save_model
 from fewer.pca.request import Request
@@ -88,10 +90,6 @@ def _print_summary(found: Clusters) -> None:
     _print_categories(found)
 
 
-def _mean_cosine(found: Clusters) -> float:
-    return 1 - found.kmeans.inertia / (2 * len(found.labels))
-
-
 def _facts(found: Clusters) -> dict[str, Any]:
     kmeans, crossed = found.kmeans, found.cross_tables
     facts = preparing.facts(found) | {
@@ -109,7 +107,7 @@ def _facts(found: Clusters) -> dict[str, Any]:
     if found.pca:
         facts |= {"n_components": found.pca.n_components, "explained_variance_ratio": found.pca.ratios}
     if kmeans.metric == "cosine":
-        facts["mean_cosine"] = _mean_cosine(found)
+        facts["mean_cosine"] = kmeans.mean_cosine
     if found.agreement is not None:
         facts["adjusted_rand"] = found.agreement
     if kmeans.choice:
@@ -127,9 +125,8 @@ def _print_fit(found: Clusters) -> None:
         unit_length = " Rows were scaled to length 1 before and after." * (kmeans.metric == "cosine")
         kept = f"{found.pca.n_components:,} components, with {found.pca.ratios.sum():.1%} of the variance"
         terminal.say(f"PCA kept {kept}.{unit_length}", 2)
-    cosine = f", mean cosine to the centre {_mean_cosine(found):.4f}" * (kmeans.metric == "cosine")
-    count = f"{kmeans.n_clusters:,} cluster{'s' * (kmeans.n_clusters > 1)}"
-    terminal.heading(f"{count}: inertia {terminal.number(kmeans.inertia)}{cosine}")
+    cosine = f", mean cosine to the centre {kmeans.mean_cosine:.4f}" * (kmeans.metric == "cosine")
+    terminal.heading(f"{counted(kmeans.n_clusters, 'cluster')}: inertia {number(kmeans.inertia)}{cosine}")
     if found.stability is not None:
         verdict = (
             "so the cut falls in much the same place"
@@ -143,7 +140,7 @@ def _print_fit(found: Clusters) -> None:
             2,
         )
     elif choice:
-        silhouette = terminal.number(round(float(choice.silhouette[choice.ks == choice.best][0]), 2))
+        silhouette = number(round(float(choice.silhouette[choice.ks == choice.best][0]), 2))
         crispness = f", with a silhouette of {silhouette}" if silhouette else ""
         terminal.say(f"Chosen from k = {choice.ks[0]} to {choice.ks[-1]}{crispness}. -k sets another.", 2)
     if not kmeans.converged:

@@ -13,12 +13,13 @@ from fewer.cli import options, preparing, terminal
 from fewer.cli import reading as reading_options
 from fewer.cli.main import INTERRUPTED
 from fewer.errors import InputError
+from fewer.io.atomic import check_outputs
 from fewer.io.read import read
 from fewer.io.table import Table
 from fewer.models.convert import as_model
 from fewer.models.file import save as save_model
 from fewer.models.inputs import Inputs
-from fewer.prepare.blanks import POLICIES, Blanks, find_blanks
+from fewer.prepare.blanks import Blanks, find_blanks
 from fewer.prepare.chain import rows_where
 from fewer.prepare.fit import scaling
 from fewer.study.result import Study
@@ -85,11 +86,9 @@ def _settings(context: click.Context, option: click.Parameter, texts: Sequence[s
     metavar="NAME.KEY=A,B",
     help="Give a classifier a parameter, or several values of it: logistic.C=100,1e-4.",
 )
-@click.option(
-    "--scale/--no-scale", default=None, help="Standardise the columns. Default: if their units may differ."
-)
+@preparing.scale
 @click.option("--both-scalings", is_flag=True, help="Try the columns both unscaled and standardised.")
-@click.option("--missing", type=click.Choice(POLICIES), default="mean", help="What to do with blanks.")
+@preparing.missing
 @click.option("--test", "test_file", metavar="FILE", help="Judge on the rows of this file.")
 @click.option(
     "--test-size",
@@ -155,7 +154,7 @@ def command(
         raise click.UsageError("Give --test or --test-size, not both.")
     if both_scalings and scale is not None:
         raise click.UsageError("--both-scalings cannot go with --scale or --no-scale.")
-    preparing.check_outputs([save, report], force=force)
+    check_outputs([save, report], force=force)
     with terminal.progress():
         ungrouped: dict[str, Any] = reading | {"ignore": [*reading["ignore"], *filter(None, [groups])]}
         table = read(file, **ungrouped)

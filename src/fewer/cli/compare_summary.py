@@ -7,6 +7,7 @@ import click
 import numpy as np
 
 from fewer.cli import terminal
+from fewer.io import units
 from fewer.study.result import Study, Trial
 
 SHOWN_CLASSES = 30
@@ -45,7 +46,6 @@ def facts(study: Study) -> dict[str, Any]:
 
 def _trial_row(trial: Trial, study: Study) -> list[object]:
     accuracies = trial.train_accuracy, trial.validation_accuracy, trial.test_accuracy, trial.balanced_accuracy
-    gap = trial.difference
     size = "raw" if trial.n_components is None else f"PCA {trial.n_components}"
     return [
         ("* " if trial is study.choice else "  ")
@@ -54,8 +54,8 @@ def _trial_row(trial: Trial, study: Study) -> list[object]:
         *(f"{100 * accuracy:.1f}" for accuracy in accuracies),
         f"{trial.fit_seconds:.2f}",
         f"{trial.predict_seconds:.2f}",
-        terminal.size(trial.bytes),
-        f"{100 * gap.estimate:+z.1f} ({100 * gap.low:+z.1f} to {100 * gap.high:+z.1f})" if gap else "",
+        units.size(trial.bytes),
+        trial.difference.in_points() if trial.difference else "",
         trial.verdict + " (unconverged)" * (not trial.converged),
     ]
 

@@ -15,6 +15,7 @@ from fewer.cli.image_jobs import Job
 from fewer.colors.result import Quantized
 from fewer.errors import InputError
 from fewer.io.palettes import hex_codes
+from fewer.io.units import counted, size, size_change
 from fewer.kernels import pool
 from fewer.progress import announce
 
@@ -113,13 +114,12 @@ def _facts(outcome: Outcome) -> dict[str, Any]:
 
 
 def _sizes(before: int, after: int) -> str:
-    change = f"grew by {after / before - 1:.0%}" if after > before else f"{1 - after / before:.0%} smaller"
-    return f"{terminal.size(before)} -> {terminal.size(after)} ({change})"
+    return f"{size(before)} -> {size(after)} ({size_change(before, after)})"
 
 
 def _summary(outcome: Outcome) -> str:
     place = f" -> {outcome.job.target or 'standard output'}" if outcome.written else " skipped"
-    colors = f"{len(outcome.palette)} colour{'s' * (len(outcome.palette) > 1)}"
+    colors = counted(len(outcome.palette), "colour")
     quality = f"PSNR {outcome.psnr:.1f} dB" if np.isfinite(outcome.psnr) else "exact"
     return f"{outcome.job.name}{place}: {colors}, {quality}, {_sizes(outcome.bytes_in, outcome.bytes_out)}"
 

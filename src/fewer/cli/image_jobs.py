@@ -12,7 +12,7 @@ from PIL import Image
 
 from fewer.arrays import Array
 from fewer.errors import InputError
-from fewer.io.atomic import check_writable, replacing
+from fewer.io.atomic import check_outputs, check_writable, replacing
 from fewer.io.image_reader import IMAGE_EXTENSIONS, MAX_PIXELS, read_image
 from fewer.io.image_writer import LONGEST_SIDE, check_extension
 
@@ -143,9 +143,5 @@ def check_extras(jobs: list[Job], report: Path | None, *others: Path | None, for
     """Refuse a report, or another file besides the images, that could not be written."""
     if len(jobs) > 1 and report:
         raise click.UsageError("--report shows one image. Give only one.")
-    taken = {path.resolve() for job in jobs for path in (job.source, job.target) if isinstance(path, Path)}
-    for path in filter(None, (*others, report)):
-        check_writable(path, force=force)
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named for two files. Give each its own name.")
-        taken.add(path.resolve())
+    images = [path for job in jobs for path in (job.source, job.target) if isinstance(path, Path)]
+    check_outputs([*others, report], force=force, taken=images)

@@ -30,6 +30,9 @@ def _device(context: click.Context, option: click.Parameter, text: str) -> str:
 device = click.option(
     "--device", default="cpu", callback=_device, metavar="cpu|cuda", help="Fit on a GPU. Default: cpu."
 )
+output = click.option(
+    "-o", "--output", type=OUTPUT_FILE, help="Write a result for each row: .csv .tsv .xlsx .parquet .npy"
+)
 force = click.option("--force", is_flag=True, help="Replace output files that already exist.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document, not the summary.")
 report = click.option("--report", type=OUTPUT_FILE, help="Write an HTML page with pictures.")

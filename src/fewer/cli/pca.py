@@ -12,7 +12,8 @@ from fewer.arrays import Array
 from fewer.cli import options, preparing, table_job, terminal
 from fewer.cli.reading import print_reading
 from fewer.io.names import listed
-from fewer.io.write import write_sheets
+from fewer.io.units import number, size
+from fewer.io.workbook import write_sheets
 from fewer.models.file import save as save_model
 from fewer.pca.explain import Rotation
 from fewer.pca.explain import varimax as rotate
@@ -118,7 +119,7 @@ def _print_variance(found: Components) -> None:
     terminal.heading(
         f"{count:,} component{'s hold' if count > 1 else ' holds'} {pca.ratios.sum():.1%} of the variance"
     )
-    shares = pca.spectrum / (pca.total_variance or 1.0)
+    shares = pca.spectrum_ratios
     cumulative, names = np.cumsum(shares), component_names(len(shares))
 
     def row(at: int) -> list[object]:
@@ -178,15 +179,12 @@ def _print_loadings(
 
 def _print_loss(found: Components, outliers: list[int] | None) -> None:
     table, sizes = found.table, found.sizes_in_bytes
-    before, scores, model, after = (
-        terminal.size(sizes[key]) for key in ("before", "scores", "model", "after")
-    )
+    before, scores, model, after = (size(sizes[key]) for key in ("before", "scores", "model", "after"))
     terminal.heading("What is lost, and what is saved")
     unit = "standard deviations" if found.prepared.scaled else "in the analysed units"
     lost = found.pca.lost_variance / (found.pca.total_variance or 1.0)
     terminal.say(
-        f"{lost:.1%} of the variance is lost."
-        f" A rebuilt value is off by {terminal.number(found.error)} {unit} (RMS).",
+        f"{lost:.1%} of the variance is lost. A rebuilt value is off by {number(found.error)} {unit} (RMS).",
         2,
     )
     terminal.say(

@@ -1,4 +1,4 @@
-"""What the commands that take a table share: checks, and the account of how its rows were prepared."""
+"""What the commands that take a table share: the options that prepare its rows, and the account of that."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,13 +8,12 @@ import click
 
 from fewer.analysis.base import Analysis
 from fewer.cli import reading, terminal
-from fewer.errors import InputError
-from fewer.io.atomic import check_writable
 from fewer.io.blocks import Blocks
 from fewer.io.names import listed
 from fewer.io.table import Table
+from fewer.io.units import counted
 from fewer.pca.rules import RULES
-from fewer.prepare.blanks import Blanks
+from fewer.prepare.blanks import POLICIES, Blanks
 
 
 class ComponentCount(click.ParamType):
@@ -37,12 +36,12 @@ class ComponentCount(click.ParamType):
         return share
 
 
-def check_outputs(paths: Sequence[Path | None], *, force: bool) -> None:
-    given = [path for path in paths if path]
-    for path in given:
-        check_writable(path, force=force)
-    if len({path.resolve() for path in given}) < len(given):
-        raise InputError("Two outputs have the same name. Give each its own.")
+scale = click.option(
+    "--scale/--no-scale", default=None, help="Standardise the columns. Default: if their units may differ."
+)
+missing = click.option(
+    "--missing", type=click.Choice(POLICIES), default="mean", help="What to do with blanks."
+)
 
 
 def about_blanks(blanks: Blanks, table: Table) -> list[str]:
@@ -55,7 +54,7 @@ def about_blanks(blanks: Blanks, table: Table) -> list[str]:
         rows = (~blanks.usable).nonzero()[0]
         places = listed([table.place(row) for row in rows[:5]]) + " and others" * (len(rows) > 5)
         which = "a blank" if blanks.policy == "drop" else "no values"
-        said.append(f"No result for {len(rows):,} row{'s' * (len(rows) > 1)} with {which}: {places}.")
+        said.append(f"No result for {counted(len(rows), 'row')} with {which}: {places}.")
     return said
 
 
@@ -85,7 +84,7 @@ def blank_facts(blanks: Blanks, table: Table) -> dict[str, Any]:
 
 
 def facts(found: Analysis) -> dict[str, Any]:
-    """The keys of --json that both commands have."""
+    """The keys of --json that `fewer pca` and `fewer cluster` both have."""
     prepared = found.prepared
     return {
         **reading.reading_facts(found.table),

@@ -10,25 +10,18 @@ import click
 from fewer.analysis.variables import joined, own_variables
 from fewer.arrays import Array
 from fewer.cli import options as shared
-from fewer.cli import reading
-from fewer.cli.preparing import check_outputs
+from fewer.cli import preparing, reading
 from fewer.errors import InputError
+from fewer.io.atomic import check_outputs
 from fewer.io.read import read
 from fewer.io.shapes import checked_shape
 from fewer.io.table import Table
 from fewer.io.write import check_format
-from fewer.prepare.blanks import POLICIES
 from fewer.prepare.fit import Recipe
 
 _RECIPE = {
-    "scale": click.option(
-        "--scale/--no-scale",
-        default=None,
-        help="Standardise the columns. Default: if their units may differ.",
-    ),
-    "missing": click.option(
-        "--missing", type=click.Choice(POLICIES), default="mean", help="What to do with blanks."
-    ),
+    "scale": preparing.scale,
+    "missing": preparing.missing,
     "normalize": click.option(
         "--normalize",
         type=click.Choice(["total", "length"]),
@@ -47,12 +40,7 @@ _RECIPE = {
     ),
 }
 _OTHERS = [
-    click.option(
-        "-o",
-        "--output",
-        type=shared.OUTPUT_FILE,
-        help="Write a result for each row: .csv .tsv .xlsx .parquet .npy",
-    ),
+    shared.output,
     click.option(
         "--categorical", multiple=True, metavar="COLUMNS", help="Analyse these columns as categories."
     ),

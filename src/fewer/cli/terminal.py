@@ -14,8 +14,6 @@ import click
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
-from fewer.io.units import number as number
-from fewer.io.units import size as size
 from fewer.pages.parts import Grid, Section, cell
 from fewer.progress import listening
 
@@ -62,7 +60,7 @@ def say(text: str, indent: int = 0) -> None:
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,), widest: int = 60
 ) -> None:
-    """Print aligned columns. Those in `left` are set to the left; floats go through `number`."""
+    """Print aligned columns. Those in `left` are set to the left; floats are rounded."""
     if sections := _record.get():
         sections[-1].items.append(Grid(headers, list(rows), left))
         return

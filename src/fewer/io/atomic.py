@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +20,16 @@ def check_writable(path: Path, *, force: bool) -> None:
         raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"The folder {path.parent} is not writable. Choose another.")
+
+
+def check_outputs(paths: Iterable[Path | None], *, force: bool, taken: Iterable[Path] = ()) -> None:
+    """The same for those of a command's outputs that were given. No two, nor one of `taken`, may be one."""
+    places = {path.resolve() for path in taken}
+    for path in filter(None, paths):
+        check_writable(path, force=force)
+        if path.resolve() in places:
+            raise InputError(f"{path} is the same name for two files. Give each its own.")
+        places.add(path.resolve())
 
 
 @contextmanager

@@ -10,9 +10,6 @@ import zlib
 from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from fewer.errors import InputError
 from fewer.io import arrays
@@ -108,13 +105,6 @@ def read(
         return _read(Path(path), name, request)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error.__cause__
-
-
-def open_blocks(source: str | os.PathLike[str] | np.memmap) -> Any:
-    """The rows of a memory map or a file as `Blocks`, or as an array where the format cannot be streamed."""
-    if isinstance(source, np.memmap):
-        return arrays.streamed(source)
-    return read(source, memory=0).X
 
 
 def _contents(path: Path) -> tuple[bytes | mmap.mmap, Path | None]:

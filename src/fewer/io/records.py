@@ -125,9 +125,8 @@ def _totals(numeric: list[Column], text: list[Column], rows: Array, height: int)
     if len(suspects):
         totals[suspects] = _are_sums(numeric, details, suspects)
     last = rows[-1:]
-    if (
-        details[last] and len(rows) > 4 and len(numeric) > 1
-    ):  # a row of sums with no label, or one not known here
+    # The last may be a row of sums with no label, or with one that is not known here.
+    if details[last] and len(rows) > 4 and len(numeric) > 1:
         details[last] = False
         sums = np.array(
             [

@@ -19,6 +19,11 @@ def size(count: float) -> str:
     return f"{count:.0f} {unit}" if count >= 100 or unit == "bytes" else f"{count:.1f} {unit}"
 
 
+def size_change(before: int, after: int) -> str:
+    """Such as "40% smaller" or "grew by 5%"."""
+    return f"grew by {after / before - 1:.0%}" if after > before else f"{1 - after / before:.0%} smaller"
+
+
 def counted(count: int, thing: str) -> str:
     """Such as "1 row" or "70,000 rows"."""
     return f"{count:,} {thing}{'s' * (count != 1)}"

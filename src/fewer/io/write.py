@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from fewer.io.blocks import Blocks
 from fewer.io.names import distinct
 from fewer.io.scratch import scratch_array
 from fewer.io.table import Table
+from fewer.io.workbook import EXCEL_COLUMNS, EXCEL_ROWS, write_workbook
 from fewer.kernels import pool
 from fewer.progress import announce
 
@@ -26,9 +26,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".npy")
-EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 ROWS_A_COPY = 1 << 13
-Grid = Sequence[Sequence[Any]]
 _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^(?:[-+]+|[-+]\s*\p{Sc}?[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%\p{Sc}]?)$"  # signed numbers and dashes
 _PLAIN_NUMBER = r"^(?:-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d+)?|NA|NaN|)$"
@@ -78,7 +76,7 @@ def write_rows(
             frame.sink_parquet(draft)
         elif kind == ".xlsx":
             whole = _flat(frame).collect()
-            _write_workbook(draft, {"Results": [whole.columns, *whole.iter_rows()]})
+            write_workbook(draft, {"Results": [whole.columns, *whole.iter_rows()]})
         else:
             numbers = set(table.file_columns) - {*table.not_analysed, *table.categories}
             _defused(_flat(frame), numbers).sink_csv(draft, separator="," if kind == ".csv" else "\t")
@@ -101,24 +99,6 @@ def _contiguous(results: Mapping[str, Array]) -> dict[str, Array]:
             for name in names:
                 columns[name][span] = results[name][span]
     return columns
-
-
-def write_sheets(path: Path, sheets: Mapping[str, Grid]) -> None:
-    """Write a workbook. Each sheet is a list of rows, of which the first holds the names."""
-    parts: dict[str, Grid] = {}
-    for title, rows in sheets.items():
-        for number, part in enumerate(_within_limits(rows), 1):
-            parts[title if number == 1 else f"{title} {number}"] = part
-    with replacing(path) as draft:
-        _write_workbook(draft, parts)
-
-
-def _within_limits(rows: Grid) -> Iterator[Grid]:
-    """A sheet in as many parts as Excel needs, each with the first row and the first column."""
-    header, *body = rows
-    for down in pool.spans(max(len(body), 1), EXCEL_ROWS):
-        for start in range(1, max(len(header), 2), EXCEL_COLUMNS - 1):
-            yield [[row[0], *row[start : start + EXCEL_COLUMNS - 1]] for row in (header, *body[down])]
 
 
 @contextmanager
@@ -183,32 +163,3 @@ def _defused(frame: pl.LazyFrame, numbers: Container[str]) -> pl.LazyFrame:
         frame = frame.with_columns(defuse(pl.nth(text)))
     headers = pl.DataFrame({"name": schema.names()}).select(defuse(pl.col("name"))).to_series()
     return _renamed(frame, schema.names(), distinct(headers))
-
-
-def _write_workbook(path: Path, sheets: Mapping[str, Grid]) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
-    try:
-        with Workbook(path, {"constant_memory": True}) as book:
-            bold = book.add_format({"bold": True})
-            for title, rows in sheets.items():
-                _fill_sheet(book.add_worksheet(title), rows, bold)
-    except FileCreateError as error:
-        raise error.args[0] from error
-
-
-def _fill_sheet(sheet: Any, rows: Grid, bold: Any) -> None:
-    sheet.freeze_panes(1, 0)
-    sheet.set_column(0, len(rows[0]) - 1, 16)
-    for row, cells in enumerate(rows):
-        for column, cell in enumerate(cells):
-            # Not `write`, which makes formulas and links of text. Excel keeps only 15 digits.
-            if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
-                if sheet.write_string(row, column, str(cell), None if row else bold):  # it was cut short
-                    raise InputError(
-                        f"An Excel cell holds {EXCEL_CHARACTERS:,} characters, and one in the column"
-                        f" {rows[0][column]!r:.60} has more. Write .csv or .parquet."
-                    )
-            elif cell is not None and math.isfinite(cell):
-                sheet.write_number(row, column, float(cell))

@@ -46,7 +46,7 @@ class KMeansResult(Displayed):
     converged: bool
     metric: str
     labels: Array | None = None
-    """Each row's nearest centre, as int32. None where rows are streamed, and in a loaded model."""
+    """Each row's nearest centre, as int32. None for rows on Dask workers, and in a loaded model."""
     history: History | None = None
     choice: KChoice | None = None
     """The sweep that chose k, if it was left to "auto"."""
@@ -56,9 +56,18 @@ class KMeansResult(Displayed):
         return len(self.centers)
 
     @property
+    def n_columns(self) -> int:
+        return self.centers.shape[1]
+
+    @property
     def inertia(self) -> float:
         """The weighted sum of squared distances from rows to their centres."""
         return float(self.errors.sum())
+
+    @property
+    def mean_cosine(self) -> float:
+        """Between a row and its centre, under the cosine metric."""
+        return 1 - self.inertia / (2 * float(self.sizes.sum()))
 
     @property
     def shortfall(self) -> str | None:

@@ -44,8 +44,7 @@ def as_model(fitted: Any) -> Model:
     if isinstance(fitted, Model):
         return fitted
     if isinstance(fitted, PCAResult | KMeansResult):
-        count = len(fitted.mean) if isinstance(fitted, PCAResult) else fitted.centers.shape[1]
-        return Model((fitted,), Inputs.numbered(count), "error")
+        return Model((fitted,), Inputs.numbered(fitted.n_columns), "error")
     if isinstance(palette := getattr(fitted, "model", None), Palette):
         return Model((palette,))
     if is_dataclass(fitted):

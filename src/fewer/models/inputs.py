@@ -12,6 +12,7 @@ from fewer.errors import InputError
 from fewer.io.blocks import Blocks
 from fewer.io.names import Names, listed
 from fewer.io.table import Table
+from fewer.io.units import counted
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Inputs:
         positions = [lookup.named(name) for name in self.columns]
         if missing := [repr(name) for name, at in zip(self.columns, positions, strict=True) if at is None]:
             raise InputError(
-                f"The model needs {len(missing)} column{'s' * (len(missing) > 1)} that the data lacks:"
+                f"The model needs {counted(len(missing), 'column')} that the data lacks:"
                 f" {listed(missing, 20)}. The data has: {listed(lookup.names, 20)}."
             )
         return [position for position in positions if position is not None]

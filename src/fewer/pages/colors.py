@@ -8,7 +8,7 @@ from PIL import Image
 
 from fewer import plot
 from fewer.colors.result import Quantized
-from fewer.io.units import size
+from fewer.io.units import size, size_change
 from fewer.pages import summaries
 from fewer.pages.drawing import picture
 from fewer.pages.parts import Page, Wipe
@@ -30,9 +30,7 @@ def page(result: Quantized, file_sizes: tuple[int, int] | None = None) -> Page:
     )
     if file_sizes:
         before, after = file_sizes
-        change = (
-            f"grew by {after / before - 1:.0%}" if after > before else f"is {1 - after / before:.0%} smaller"
-        )
+        change = "is " * (after <= before) + size_change(before, after)
         lead.insert(0, f"The file {change}: from {size(before)} to {size(after)}.")
         figures.append((size(after), f"from {size(before)}"))
     pictures = [

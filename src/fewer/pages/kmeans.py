@@ -44,7 +44,7 @@ def page(result: KMeansResult, profiles: Profiles | None, data: Data | None, sha
     between = float(result.sizes @ np.square(result.centers - shares @ result.centers).sum(axis=1))
     held = between / ((between + result.inertia) or 1.0)
     if result.metric == "cosine":
-        fit = (f"{1 - result.inertia / (2 * result.sizes.sum()):.3f}", "mean cosine to the centre")
+        fit = (f"{result.mean_cosine:.3f}", "mean cosine to the centre")
         lead = [f"The mean cosine between a row and the centre of its cluster is {fit[0]}."]
     else:
         fit = (share(held), "of the variance kept")

@@ -83,7 +83,7 @@ def _model_page(model: Any, X: Any, labels: Any, shape: Sequence[int] | None, **
             "A report is made of a PCA, a KMeans, a palette, a comparison, or the .pca or .kmeans of a "
             f"loaded model, not of {type(model)}."
         )
-    width = len(core.mean) if isinstance(core, PCAResult) else core.centers.shape[1]
+    width = core.n_columns
     data = None if X is None else data_of(model, X, width, labels, **naming)
     columns = data.columns if data else column_names(model, width, naming["columns"])
     checked = None if shape is None else checked_shape(shape, width)

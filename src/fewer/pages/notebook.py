@@ -19,10 +19,10 @@ def html(shown: Any) -> str:
     match result := core_of(shown):
         case PCAResult():
             headline = summaries.pca_headline(result)
-            sections = summaries.of_pca(result, column_names(shown, len(result.mean)))
+            sections = summaries.of_pca(result, column_names(shown, result.n_columns))
         case KMeansResult():
             headline = summaries.kmeans_headline(result)
-            sections = summaries.of_kmeans(result, column_names(shown, result.centers.shape[1]))
+            sections = summaries.of_kmeans(result, column_names(shown, result.n_columns))
         case ComponentChoice():
             sections = summaries.of_component_choice(result)
         case KChoice():

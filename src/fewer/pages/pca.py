@@ -22,7 +22,6 @@ from fewer.plot.data import Data
 from fewer.plot.dots import MOST_DOTS, coloring
 from fewer.plot.pca_columns import associations_of
 from fewer.plot.style import COLORS, short
-from fewer.plot.variance import has_whole_spectrum
 from fewer.rows.choose import as_rows
 
 REFIT_WORK = 5e10  # rows × columns × the lesser of the two: a third of a second
@@ -76,7 +75,7 @@ def _meaning(result: PCAResult, columns: list[str], at: int) -> str:
 
 def _widened(result: PCAResult, data: Data | None) -> PCAResult:
     """The fit with its whole spectrum and a few more components, if the rows are here and it is quick."""
-    if data is None or (result.n_components >= LEAST_SHOWN and has_whole_spectrum(result)):
+    if data is None or (result.n_components >= LEAST_SHOWN and result.has_whole_spectrum):
         return result
     (n_rows, width), side = data.X.shape, min(data.X.shape)
     if n_rows != result.n_rows or n_rows * width * side > REFIT_WORK or width * side > REFIT_VALUES:

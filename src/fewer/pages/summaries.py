@@ -33,7 +33,7 @@ def _part(shown: int, count: int, what: str) -> list[str]:
 
 def pca_headline(result: PCAResult) -> str:
     held = f"hold{'s' * (result.n_components == 1)} {share(result.ratios.sum())} of the variance"
-    return f"{counted(result.n_components, 'component')} {held} in {counted(len(result.mean), 'column')}"
+    return f"{counted(result.n_components, 'component')} {held} in {counted(result.n_columns, 'column')}"
 
 
 def of_pca(result: PCAResult, columns: Sequence[str]) -> list[Section]:
@@ -118,11 +118,7 @@ def of_study(study: Study) -> list[Section]:
     headers = ["Classifier", "On", "Train", "Test", "Against raw (95%)", "Verdict", "Seconds", "Size"]
     rows = []
     for trial in study.results:
-        gap = (
-            "{:+z.1f} ({:+z.1f} to {:+z.1f})".format(*(100 * np.array(trial.difference)))
-            if trial.difference
-            else ""
-        )
+        gap = trial.difference.in_points() if trial.difference else ""
         accuracies = share(trial.train_accuracy), share(trial.test_accuracy)
         cost = f"{trial.seconds:.3f}", size(trial.bytes)
         rows.append([trial.method, trial.representation, *accuracies, gap, trial.verdict, *cost])

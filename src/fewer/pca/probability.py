@@ -17,9 +17,9 @@ def _positive_variances(result: PCAResult) -> tuple[Array, float]:
 
 def covariance(result: PCAResult, *, inverse: bool = False) -> Array:
     """The model's covariance in the columns' own units, or its inverse."""
-    along, off, size = result.variances, result.noise_variance, len(result.mean)
+    along, off, size = result.variances, result.noise_variance, result.n_columns
     require_memory(16 * size**2, f"The covariance of {size:,} columns", "Use the components in its place.")
-    units = np.ones(len(result.mean)) if result.scale is None else result.scale
+    units = np.ones(result.n_columns) if result.scale is None else result.scale
     if inverse:
         along, off = _positive_variances(result)
         along, off, units = 1 / along, 1 / off if result.n_components < len(units) else 0.0, 1 / units
@@ -31,7 +31,7 @@ def covariance(result: PCAResult, *, inverse: bool = False) -> Array:
 
 def log_likelihood(result: PCAResult, rows: Rows) -> Array:
     along, off = _positive_variances(result)
-    measures, n_columns = explain_rows(result, rows), len(result.mean)
+    measures, n_columns = explain_rows(result, rows), result.n_columns
     distances = measures.scores**2 @ (1 / along) + measures.error / off
     log_determinant = np.log(along).sum() + (n_columns - result.n_components) * np.log(off)
     if result.scale is not None:

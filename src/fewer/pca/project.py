@@ -13,7 +13,7 @@ from fewer.rows.choose import as_rows
 
 def transform(result: PCAResult, rows: Rows) -> Any:
     """Each row's score on each component."""
-    _require_columns(rows, len(result.mean), "columns")
+    _require_columns(rows, result.n_columns, "columns")
     matrix, variances = result.components.T.astype(np.float64), result.column_variances
     if result.scale is not None:
         matrix /= result.scale[:, None]

@@ -51,6 +51,10 @@ class PCAResult(Displayed):
         return len(self.components)
 
     @property
+    def n_columns(self) -> int:
+        return len(self.mean)
+
+    @property
     def degrees_of_freedom(self) -> float:
         return degrees_of_freedom(self.n_rows, self.weight)
 
@@ -64,16 +68,25 @@ class PCAResult(Displayed):
         return self.variances / (self.total_variance or 1.0)
 
     @property
+    def spectrum_ratios(self) -> Array:
+        """The same for each of `spectrum`, kept or not."""
+        return self.spectrum / (self.total_variance or 1.0)
+
+    @property
+    def has_whole_spectrum(self) -> bool:
+        return len(self.spectrum) >= min(self.n_rows - 1, int(np.count_nonzero(self.column_variances)))
+
+    @property
     def lost_variance(self) -> float:
         """The variance that the components do not hold: the squared reconstruction error of a row."""
-        if len(self.spectrum) >= min(self.n_rows - 1, int(np.count_nonzero(self.column_variances))):
+        if self.has_whole_spectrum:
             return float(self.spectrum[self.n_components :].sum())  # no cancellation this way
         return max(self.total_variance - float(self.variances.sum()), 0.0)
 
     @property
     def noise_variance(self) -> float:
         """The mean of the eigenvalues left out, as in probabilistic PCA."""
-        left_out = min(self.n_rows, len(self.mean)) - self.n_components
+        left_out = min(self.n_rows, self.n_columns) - self.n_components
         return self.lost_variance / left_out if left_out > 0 else 0.0
 
     @property

@@ -33,6 +33,10 @@ class Scree:
         varying = column_variances[column_variances > 0]
         return cls(spectrum[: min(n_rows - 1, len(varying))], varying, n_rows, scaled, seed)
 
+    @classmethod
+    def of_result(cls, fit: PCAResult, seed: int = 0) -> "Scree":
+        return cls.of(fit.spectrum, fit.column_variances, fit.n_rows, fit.scale is not None, seed)
+
 
 def _leading(passes: Array) -> int:
     """How many pass before the first that fails."""
@@ -155,5 +159,5 @@ def resolve(request: int | float | str | None, full: PCAResult, seed: int = 0) -
         return request or full.n_components
     if isinstance(request, float):
         return count_for_share(full.spectrum, full.total_variance, request)
-    scree = Scree.of(full.spectrum, full.column_variances, full.n_rows, full.scale is not None, seed)
+    scree = Scree.of_result(full, seed)
     return choose(scree).best if request == "auto" else count_by_rule(request, scree)

@@ -8,6 +8,7 @@ from PIL import Image
 
 from fewer.arrays import Array
 from fewer.colors.result import Quantized
+from fewer.io.units import counted
 from fewer.plot.data import result_of
 from fewer.plot.style import FAINT, INK, MUTED, PALE, SMALL, WIDTH, canvas, canvas_3d, finish, panels, percent
 
@@ -34,7 +35,7 @@ def before_after(quantized: Any, *, ax: Axes | None = None) -> Axes:
     result = result_of(quantized, Quantized)
     height, width = result.indices.shape
     ax = canvas(ax, float(np.clip(WIDTH / 2 * height / width, 1, 5)) + 0.5)
-    titles = ["Before", f"After: {result.n_colors} colour{'s' * (result.n_colors > 1)}"]
+    titles = ["Before", f"After: {counted(result.n_colors, 'colour')}"]
     for panel, pixels in zip(panels(ax, titles, 2), [result.original, result.to_array()], strict=True):
         panel.imshow(reduced(pixels, 1600))
         panel.set_axis_off()

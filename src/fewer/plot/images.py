@@ -61,7 +61,7 @@ def center_images(kmeans: Any, *, shape: Sequence[int] | None = None, ax: Axes |
     shown = strongest(result.sizes, 36)
     captions = [f"{cluster}: {result.sizes[cluster] / result.sizes.sum():.1%}" for cluster in shown]
     checked, across = (
-        checked_shape(shape, result.centers.shape[1]),
+        checked_shape(shape, result.n_columns),
         min(len(shown), 4 + (len(shown) > 12) + (len(shown) > 20)),
     )
     ax = mosaic(ax, result.centers[shown], checked, across, captions, signed=False)
@@ -103,7 +103,7 @@ def reconstructions(
     >>> ax = fewer.plot.reconstructions(fewer.PCA(30).fit(X), X, [30, 10, 2])
     """
     result = result_of(pca, PCAResult)
-    data, checked = data_of(pca, X, len(result.mean)), checked_shape(shape, len(result.mean))
+    data, checked = data_of(pca, X, result.n_columns), checked_shape(shape, result.n_columns)
     if counts is None:
         counts = sorted({max(1, result.n_components // divisor) for divisor in (1, 2, 5, 15)}, reverse=True)
     chosen = data.sample(7)

@@ -75,7 +75,7 @@ def profiles(
     >>> ax = fewer.plot.profiles(fewer.KMeans(3).fit(X), X)
     """
     result = result_of(kmeans, KMeansResult)
-    width = result.centers.shape[1]
+    width = result.n_columns
     data = None if X is None else data_of(kmeans, X, width, columns=columns)
     names = data.columns if data else column_names(kmeans, width, columns)
     return draw_profiles(ax, profiles_of(result, names, data), result.sizes)

@@ -90,7 +90,7 @@ def clusters(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     >>> ax = fewer.plot.clusters(fewer.KMeans(3).fit(X), X)
     """
     result = result_of(kmeans, KMeansResult)
-    data = data_of(kmeans, X, result.centers.shape[1])
+    data = data_of(kmeans, X, result.n_columns)
     plane, ax = plane_of(result, data, result.centers), canvas(ax, 4.3)
     rows, colors = thinned(plane.rows), cluster_colors(plane.centers)
     dots(ax, plane.rows[rows], colors[labels_of(result, data, rows)], rows)
@@ -108,7 +108,7 @@ def clusters(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
             rasterized=len(colors) > 500,
         )
     name_rows(ax, plane.rows[rows], rows, data)
-    if result.centers.shape[1] > 1:
+    if result.n_columns > 1:
         keep_shape(ax, plane.rows[rows])
     return finish(ax, "Clusters and their centres", *plane.names, note=sample_note(len(rows), data))
 
@@ -152,7 +152,7 @@ def steps(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     result = result_of(kmeans, KMeansResult)
     if result.history is None:
         raise InputError("This fit kept no steps. Fit it again with KMeans(..., history=True).")
-    data = data_of(kmeans, X, result.centers.shape[1])
+    data = data_of(kmeans, X, result.n_columns)
     course, inertia = course_of(result, data, result.history.centers, 6), result.history.inertia
     names = ["Start", *(f"Step {step}" for step in course.labels if step)]
     values = [inertia[step] for step in course.labels]
@@ -181,7 +181,7 @@ def silhouettes(kmeans: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     >>> ax = fewer.plot.silhouettes(fewer.KMeans(3).fit(X), X)
     """
     result = result_of(kmeans, KMeansResult)
-    data = data_of(kmeans, X, result.centers.shape[1])
+    data = data_of(kmeans, X, result.n_columns)
     rows = data.affordable(2000)
     labels = labels_of(result, data, rows)
     values = data.directions(rows) if result.metric == "cosine" else data.dense(rows)

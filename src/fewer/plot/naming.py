@@ -109,9 +109,8 @@ def name_points(
 def tag_points(ax: Axes, xy: Array, names: Sequence[str], colors: Any) -> None:
     """Write each name on its point, ringed in its colour, so that colour is never the only clue."""
     shape = "circle,pad=0.2" if max(map(len, names)) <= 2 else "round,pad=0.2"
-    ax.scatter(
-        xy[:, 0], xy[:, 1], s=16, c=colors, edgecolors=INK, linewidths=0.7, zorder=5
-    )  # shows if its tag must move
+    # The point shows only if its tag must move.
+    ax.scatter(xy[:, 0], xy[:, 1], s=16, c=colors, edgecolors=INK, linewidths=0.7, zorder=5)
     for place, name, color in zip(xy, names, colors, strict=True):
         ring = {"boxstyle": shape, "facecolor": "white", "edgecolor": color, "linewidth": 1.5}
         text = _text(ax, place, name, INK, SMALL if len(names) <= 15 else SMALL - 2, ring)

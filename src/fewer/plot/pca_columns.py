@@ -53,7 +53,7 @@ def biplot(
     >>> ax = fewer.plot.biplot(fewer.PCA(2, scale=True).fit(X), X, y)
     """
     result = result_of(pca, PCAResult)
-    data, plane = data_of(pca, X, len(result.mean), labels), chosen(result, components)
+    data, plane = data_of(pca, X, result.n_columns, labels), chosen(result, components)
     xy, ax = scores_of(plane, data), canvas(ax, 4.6)
     reach = 2.5 * np.sqrt(plane.variances.mean()) / (np.abs(plane.loadings).max() or 1.0)
     note = _arrows(ax, plane.loadings * reach, data.columns, INK)
@@ -79,7 +79,7 @@ def correlation_circle(
     >>> ax = fewer.plot.correlation_circle(fewer.PCA(2, scale=True).fit(load_wine(as_frame=True).data))
     """
     result = result_of(pca, PCAResult)
-    tips, names = chosen(result, components).loadings, column_names(pca, len(result.mean), columns)
+    tips, names = chosen(result, components).loadings, column_names(pca, result.n_columns, columns)
     ax = canvas(ax, 4.3)
     ax.add_patch(Circle((0, 0), 1, fill=False, color=PALE))
     note = _arrows(ax, tips, names, BLUE)
@@ -103,7 +103,7 @@ def loadings(pca: Any, *, columns: Sequence[object] | None = None, ax: Axes | No
     result = truncate(result, min(result.n_components, MOST_COMPONENTS))
     # Each component gets its share of the lines, or the first would take them all.
     ranks = np.argsort(np.argsort(-np.abs(result.components), axis=1), axis=1).min(axis=0)
-    names, shown = column_names(pca, len(result.mean), columns), strongest(-ranks, MOST_COLUMNS)
+    names, shown = column_names(pca, result.n_columns, columns), strongest(-ranks, MOST_COLUMNS)
     values, down = result.loadings[shown], [names[column] for column in shown]
     across = [f"PC{number + 1}" for number in range(result.n_components)]
     ax = heatmap(ax, values, down, across, "Correlation", limits=(-1, 1), texts=_two_places(values))
@@ -135,7 +135,7 @@ def associations(pca: Any, X: Any, meta: Any, *, ax: Axes | None = None) -> Axes
     """
     result = result_of(pca, PCAResult)
     result = truncate(result, min(result.n_components, MOST_COMPONENTS))
-    ties = associations_of(result, data_of(pca, X, len(result.mean), meta=meta))
+    ties = associations_of(result, data_of(pca, X, result.n_columns, meta=meta))
     if not ties:
         raise InputError("Each column of meta is the same in all rows, or different in each.")
     values = np.array([tie.values for tie in ties.values()])

@@ -53,7 +53,7 @@ def scores(
     >>> ax = fewer.plot.scores(fewer.PCA(2).fit(X), X, y)
     """
     result = result_of(pca, PCAResult)
-    data = data_of(pca, X, len(result.mean), labels)
+    data = data_of(pca, X, result.n_columns, labels)
     if alone := result.n_components == 1 and tuple(components) == (1, 2):
         xy = np.column_stack([scores_of(chosen(result, [1], 1), data), np.arange(data.X.shape[0])])
     else:
@@ -80,7 +80,7 @@ def scores_3d(
     >>> ax = fewer.plot.scores_3d(fewer.PCA(3).fit(X), X, y)
     """
     result = result_of(pca, PCAResult)
-    data = data_of(pca, X, len(result.mean), labels)
+    data = data_of(pca, X, result.n_columns, labels)
     xyz = scores_of(chosen(result, components, 3), data)
     rows, solid = thinned(xyz, 2500), style.canvas_3d(ax)
     colors = [BLUE]
@@ -106,11 +106,10 @@ def outliers(pca: Any, X: Any, *, confidence: float = 0.99, ax: Axes | None = No
     >>> ax = fewer.plot.outliers(fewer.PCA(3, scale=True).fit(X), X)
     """
     result = result_of(pca, PCAResult)
-    data = data_of(pca, X, len(result.mean))
+    data = data_of(pca, X, result.n_columns)
 
-    def measured(
-        block: Any, _: slice
-    ) -> list[Array]:  # a block at a time, since the other measures are large
+    # A block at a time, since the other measures are large.
+    def measured(block: Any, _: slice) -> list[Array]:
         found = explain_rows(result, as_rows(block), confidence)
         return [np.sqrt(np.column_stack([found.t2, found.error])), found.outliers]
 
@@ -188,6 +187,6 @@ def projection(pca: Any, X: Any, *, ax: Axes | None = None) -> Axes:
 
 def _with_two_columns(pca: Any, X: Any) -> tuple[PCAResult, Data]:
     result = result_of(pca, PCAResult)
-    if len(result.mean) < 2:
+    if result.n_columns < 2:
         raise InputError("This picture needs at least two columns, but the PCA has one.")
-    return result, data_of(pca, X, len(result.mean))
+    return result, data_of(pca, X, result.n_columns)

@@ -29,23 +29,13 @@ LONGEST_RULED = 1000  # beyond this, parallel analysis takes seconds
 CUT_COLORS = [COLORS[position] for position in (2, 1, 4, 8, 5, 6)]
 
 
-def _scree(result: PCAResult) -> rules.Scree:
-    return rules.Scree.of(
-        result.spectrum, result.column_variances, result.n_rows, result.scale is not None, 0
-    )
-
-
-def has_whole_spectrum(result: PCAResult) -> bool:
-    return len(result.spectrum) >= min(result.n_rows - 1, int(np.count_nonzero(result.column_variances)))
-
-
 def counts_by_rule(result: PCAResult) -> dict[str, int]:
     """What each rule would keep. Rules read every eigenvalue, so a fit that found only some has none."""
     if result.choice:
         return {name: result.choice.by_rule[name] for name in rules.RULES}
-    scree = _scree(result)
+    scree = rules.Scree.of_result(result)
     size, width = len(scree.eigenvalues), len(scree.column_variances)
-    if not has_whole_spectrum(result) or not 0 < size * size * width <= LONGEST_RULED**3:
+    if not result.has_whole_spectrum or not 0 < size * size * width <= LONGEST_RULED**3:
         return {}
     return {name: rules.count_by_rule(name, scree) for name in rules.RULES}
 
@@ -88,8 +78,8 @@ def cumulative(pca: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _shares(result: PCAResult) -> Array:
-    count = max(len(_scree(result).eigenvalues), result.n_components)
-    return result.spectrum[:count] / (result.total_variance or 1.0)
+    count = max(len(rules.Scree.of_result(result).eigenvalues), result.n_components)
+    return result.spectrum_ratios[:count]
 
 
 def _draw(ax: Axes | None, heights: Array, kept: int, cuts: dict[int, str]) -> Axes:

@@ -172,9 +172,8 @@ def _fill_values(X: Any, prepared: Prepared) -> Array:
             values = np.nan_to_num(np.nanmedian(X, axis=0).astype(np.float64))
     else:
         values = summarize(X).means if prepared.blanks.by_column else as_rows(X).moments().mean.copy()
-    values[
-        width - len(prepared.table.categories) :
-    ] = -1  # no category, which `Indicate` takes as the average
+    # -1 is no category, which `Indicate` takes as the average.
+    values[width - len(prepared.table.categories) :] = -1
     return values
 
 

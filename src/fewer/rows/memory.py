@@ -14,6 +14,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.kernels import pool
+from fewer.rows import sampling
 from fewer.rows.base import Moments, Rows, far_from_origin
 from fewer.rows.device import Device
 from fewer.rows.tracker import MemoryTracker
@@ -275,34 +276,13 @@ class MemoryRows(Rows):
     def sample(self, size: int, seed: int, centers: Array | None = None) -> Self:
         if size >= self.shape[0]:
             return self
-        random = np.random.default_rng(seed)
-        if centers is None and self.weights is None:
-            positions = np.sort(random.choice(self.shape[0], size, replace=False, shuffle=False))
-            return self._drawn(positions, np.full(size, self.shape[0] / size))
-        worth = np.ones(self.shape[0]) if centers is None else self._importance(centers)
-        mass = np.cumsum(worth if self.weights is None else worth * self.weights)
-        # One draw from each equal stretch of the mass: sorted, and more even than free draws.
-        step = mass[-1] / size
-        draws = np.searchsorted(mass, (np.arange(size) + random.random(size)) * step, side="right")
-        positions, repeats = np.unique(np.minimum(draws, self.shape[0] - 1), return_counts=True)
-        return self._drawn(positions, repeats * step / worth[positions])
-
-    def _drawn(self, positions: Array, weights: Array) -> Self:
-        sample = self.subset(positions, weights)
+        worth = None
+        if centers is not None:
+            labels, distances = map(self.device.get, self.nearest(centers))
+            worth = sampling.importance(labels, distances, len(centers), self.weights, self.weight)
+        sample = self.subset(*sampling.draw(self.shape[0], size, seed, self.weights, worth))
         sample.drawn_from = self
         return sample
-
-    def _importance(self, centers: Array) -> Array:
-        """Half of the draws go by weight times squared distance, and most of the rest by weight.
-
-        Some are shared equally among the clusters, or a lone row that has its own centre would be lost.
-        """
-        labels, distances = map(self.device.get, self.nearest(centers))
-        sizes = np.bincount(labels, self.weights, len(centers))
-        total = distances.sum() if self.weights is None else distances @ self.weights
-        shares = 0.75 / self.weight + 0.25 / (len(sizes) * np.where(sizes > 0, sizes, np.inf))
-        distances += ((total or 1.0) * shares)[labels]
-        return distances
 
     def first_non_finite(self) -> tuple[int, int, float] | None:
         """The row, column and value of the first NaN or infinity."""

@@ -18,6 +18,10 @@ class Difference(NamedTuple):
     low: float
     high: float
 
+    def in_points(self) -> str:
+        """Such as "-0.3 (-1.1 to +0.5)"."""
+        return f"{100 * self.estimate:+z.1f} ({100 * self.low:+z.1f} to {100 * self.high:+z.1f})"
+
 
 @dataclass(frozen=True)
 class Trial:
