@@ -48,6 +48,7 @@ def test_a_full_disk(command):
     before = names()
     done = subprocess.run(
         [*FEWER, *command.split(), "--force"],
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would keep bytecode that was cut short
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
         capture_output=True,
         text=True,
