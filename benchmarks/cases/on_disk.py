@@ -75,12 +75,10 @@ def incremental_pca(path):
 
 
 def mini_batch_kmeans(path):
-    """On a mapped array it stops early by itself. Parquet has to be fed to it, once through."""
+    """Fed once through, then asked for labels. Its own `fit` takes minutes on so many rows."""
     from sklearn.cluster import MiniBatchKMeans
 
     kmeans = MiniBatchKMeans(K, random_state=0)
-    if not path.is_dir():
-        return kmeans.fit(np.load(path, mmap_mode="r")).cluster_centers_
     for batch in batches(path):
         kmeans.partial_fit(batch)
     for batch in batches(path):
