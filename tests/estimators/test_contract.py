@@ -113,6 +113,14 @@ def test_no_rows(estimator):
         estimator.fit(np.empty((0, 3)))
 
 
+def test_centres_that_were_assigned_with_no_fit():
+    kmeans = fewer.KMeans(2)
+    kmeans.cluster_centers_ = np.eye(2)
+    assert kmeans.predict(np.array([[0.0, 3], [3, 0]])).tolist() == [1, 0]
+    with pytest.raises(fewer.InputError, match="3 columns"):
+        kmeans.predict(np.eye(3))
+
+
 def test_assigned_attributes_are_obeyed_and_saved(tmp_path):
     ours, theirs = fewer.PCA().fit(IRIS.data), decomposition.PCA().fit(IRIS.data)
     for pca in (ours, theirs):

@@ -58,6 +58,8 @@ def test_an_array_has_no_columns_to_join_or_group_by(run):
     ("options", "status", "words"),
     [
         ("--seed 99999999999", 0, "Recommendation"),
+        ("--set forest.random_state=99999999999", 0, "Recommendation"),
+        ("--set forest.bootstrap=0", 0, "Recommendation"),
         ("--set forest.class_weight=even", 1, "class_weight must be"),
         ("--set forest.random_state=x", 1, "random_state must be"),
     ],

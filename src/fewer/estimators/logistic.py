@@ -80,7 +80,8 @@ class LogisticRegression(Classifier):
         self._require("C", is_positive(self.C) or self.C in (math.inf,), "a number above 0")
         self._require("tol", self.tol == 0 or is_positive(self.tol), "a number, 0 or more")
         self._require("max_iter", is_count(self.max_iter), "a whole number, 1 or more")
-        self._require("fit_intercept", self.fit_intercept in (True, False), "True or False")
+        for name in ("fit_intercept", "warm_start"):
+            self._require(name, getattr(self, name) in (True, False), "True or False")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. A row of weight 2 counts as two rows."""

@@ -24,7 +24,7 @@ def admits_plainly(estimator: Any, X: Any, *, reset: bool) -> bool:
         return False
     if reset:
         estimator.n_features_in_ = X.shape[1]
-    return bool(estimator.n_features_in_ == X.shape[1])
+    return bool(getattr(estimator, "n_features_in_", None) == X.shape[1])
 
 
 def validated_rows(estimator: Any, X: Any, weights: Any = None, *, reset: bool) -> Rows:

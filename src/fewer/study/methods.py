@@ -66,8 +66,9 @@ def _named(name: str, parameters: Mapping[str, Any], small: bool) -> Iterator[Me
         setting = dict(zip(parameters, values, strict=True))
         estimator = OURS[name](**setting)
         estimator._check_parameters()  # so that the same settings work at every size
-        if small:
-            estimator = clone(SCIKIT_LEARN[name]).set_params(**setting)
+        if small:  # scikit-learn refuses 0 and 1 for a switch
+            switches = {key: bool(value) for key, value in setting.items() if isinstance(known[key], bool)}
+            estimator = clone(SCIKIT_LEARN[name]).set_params(**setting | switches)
         yield Method(name, setting, estimator, name == "logistic" and "C" not in setting, MOST_ROWS.get(name))
 
 
@@ -91,7 +92,9 @@ def methods_for(classifiers: Any, shape: tuple[int, ...], n_classes: int, seed: 
         for method in _named(name, given, small) if by_name else [_given(name, given)]:
             for key, value in method.estimator.get_params().items():
                 if key.endswith("random_state") and (key not in given if by_name else value is None):
-                    method.estimator.set_params(**{key: seed % 2**32})  # scikit-learn takes none larger
+                    value = seed
+                if key.endswith("random_state") and isinstance(value, int):
+                    method.estimator.set_params(**{key: value % 2**32})  # scikit-learn takes none larger
             methods.append(method)
     if not methods:
         raise InputError(f"Give at least one classifier, such as {listed(list(OURS))}.")
