@@ -136,3 +136,17 @@ def test_sparse_rows_agree_with_dense(compiled, seed, n_columns, n_clusters, off
             lambda rows: rows.tracker(n_clusters).update(centers).sums,
         ):
             np.testing.assert_allclose(ask(ours), ask(dense), rtol=1e-7, atol=1e-5)
+
+
+@pytest.mark.parametrize(("n_columns", "width"), [(7, 1), (131, 16), (700, 43)])
+def test_the_product_of_bytes(n_columns, width):
+    random = np.random.default_rng(0)
+    X = random.integers(256, size=(2**19 // n_columns + 5, n_columns), dtype=np.uint8)
+    matrix, before, after = (
+        random.random((n_columns, width)),
+        255 * random.random(n_columns),
+        random.random(width),
+    )
+    np.testing.assert_allclose(
+        DenseRows(X).affine(matrix, before, after), (X - before) @ matrix + after, atol=1e-8
+    )

@@ -17,6 +17,7 @@ from fewer.rows.memory import MemoryRows
 POWER_STEPS = 2
 ROWS_A_DIRECTION = 32  # enough dense rows to find the directions
 SHORT_ROWS, BLOCK_COLUMNS = 512, 1024
+CLUSTERS_A_DIRECTION = 8  # with more, the sketch blurs clusters that the full rows keep apart
 LEAST_DENSE_CLUSTERS = 128  # with fewer, a pass costs little more than making the sketch
 
 
@@ -29,7 +30,8 @@ def directions(rows: Rows, n_clusters: int) -> int:
     if _is_short(rows, n_clusters):
         return n_rows
     count = max(48, 16 * (n_columns // 112))
-    return count if n_clusters >= LEAST_DENSE_CLUSTERS and min(n_rows, n_columns) >= 4 * count else 0
+    suits = LEAST_DENSE_CLUSTERS <= n_clusters <= CLUSTERS_A_DIRECTION * count
+    return count if suits and min(n_rows, n_columns) >= 4 * count else 0
 
 
 def _is_sparse(rows: Rows) -> bool:

@@ -8,9 +8,11 @@ from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest
+from fewer.rows.kinds import is_large
 from fewer.rows.memory import SHARED_PRODUCT_COLUMNS
 from fewer.rows.tracker import MemoryTracker
 
+CACHED_MATRIX_VALUES = 2**16  # the product kernel reads its matrix again for every few rows
 FEW_COLUMNS = 32  # BLAS is quicker above this
 BYTE_COLUMNS = 4 * SHARED_PRODUCT_COLUMNS  # above this, a matrix for each thread takes too much memory
 
@@ -34,6 +36,19 @@ class DenseRows(ArrayRows):
         if not np.isfinite(moments.scatter).all():
             self.refuse_non_finite()
         return moments
+
+    def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Array:
+        in_bytes = self.values.dtype == np.uint8 and self.dtype == np.float64
+        if not (in_bytes and is_large(self.shape) and matrix.size <= CACHED_MATRIX_VALUES):
+            return super().affine(matrix, before, after)
+        from fewer.rows import dense_product
+
+        # Bytes are too small to cancel in float64, so the shift can wait until afterwards.
+        offsets = np.zeros(matrix.shape[1]) if before is None else -before @ matrix
+        result = self.device.empty((self.shape[0], matrix.shape[1]), self.dtype)
+        return dense_product.of_bytes(
+            self.values, matrix, offsets if after is None else offsets + after, result
+        )
 
     @cached_property
     def contiguous(self) -> Array:
