@@ -90,7 +90,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if class_weight == "balanced":  # a class with no weight to balance gets none
             totals = np.bincount(labels, weights)
             return totals.mean() / np.where(totals > 0, totals, np.inf)
-        factors = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_[labels])
+        try:
+            factors = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_[labels])
+        except ValueError as error:
+            raise InputError(f"class_weight names a class that the labels lack. {error}") from error
         self._require(
             "class_weight", np.isfinite(factors).all() and factors.min() >= 0, "finite and not negative"
         )
