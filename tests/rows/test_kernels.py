@@ -104,6 +104,14 @@ def test_scatter(dtype, seed, n_rows, n_columns, kind):
         )
 
 
+@pytest.mark.parametrize("blank", [0, 128])
+def test_bytes_with_blank_stretches_of_columns(blank):
+    X = np.random.default_rng(0).integers(256, size=(3000, 90), dtype=np.uint8)
+    X[:, :9], X[:1500, 30:50], X[700:, 70:] = blank, blank, blank
+    X[2999, 4] = 1
+    np.testing.assert_allclose(DenseRows(X).scatter().scatter, 2999 * np.cov(X.T), atol=1e-6)
+
+
 def test_bytes_do_not_overflow():
     X = np.full((140_000, 4), 255, np.uint8)
     X[::2, 1] = 0

@@ -31,8 +31,8 @@ def of_bytes(X: Array) -> Moments:
     def job(span: slice) -> Array:
         left, right = (aligned((tiles, kernels.DEPTH, LANES), np.int32) for _ in range(2))
         partial = _zeros((width + 1, width), np.int32)
-        staged = np.zeros((kernels.GROUP, width), np.uint8)
-        kernels.byte_scatter(read_only(X[span]), left, right, staged, partial[0], partial[1:])
+        scratch = left, right, np.zeros((kernels.GROUP, width), np.uint8), np.empty(width, np.int32)
+        kernels.byte_scatter(read_only(X[span]), scratch, partial[0], partial[1:])
         return partial.astype(np.float64)
 
     count = 2 * -(-n_rows // (2 * min(max(BLOCK_PRODUCTS // width**2, 2048), kernels.BYTE_ROWS)))

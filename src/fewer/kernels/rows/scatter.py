@@ -23,11 +23,17 @@ BYTE_ROWS = 2**15  # the most rows whose products fit in 32 bits
 
 
 @inlined
-def _add_products(left: Array, right: Array, n_columns: int, products: Array, like: Any) -> None:
-    """Add the products of tiles × DEPTH × lanes arrays to the upper triangle of `products`."""
+def _add_products(left: Array, right: Array, used: Any, n_columns: int, products: Array, like: Any) -> None:
+    """Add the products of tiles × DEPTH × lanes arrays to the upper triangle of `products`.
+
+    `used` is None, or is 0 for each column that is all zeros on the left, which can be skipped.
+    """
     lanes, stride = right.shape[2], products.shape[1]
     for tile in range(len(right)):
         for column in range(0, min((tile + 1) * lanes, n_columns), 4):
+            if used is not None:  # noqa: SIM102 (Numba drops the branch only if it stands alone)
+                if not (used[column] | used[column + 1] | used[column + 2] | used[column + 3]):
+                    continue
             at = column * stride + tile * lanes
             s0, s1 = load(products, at, like), load(products, at + stride, like)
             s2, s3 = load(products, at + 2 * stride, like), load(products, at + 3 * stride, like)
@@ -45,14 +51,16 @@ def _add_products(left: Array, right: Array, n_columns: int, products: Array, li
 
 
 @kernel
-def byte_scatter(X: Array, left: Array, right: Array, staged: Array, sums: Array, products: Array) -> None:
+def byte_scatter(X: Array, scratch: Any, sums: Array, products: Array) -> None:
     """Add each column's sum to `sums`, and each (x_i - BIAS) · x_j with i <= j to `products`.
 
-    `staged` holds GROUP rows, padded with zeros to whole tiles.
+    In `scratch`, `staged` holds GROUP rows, padded with zeros to whole tiles.
     """
-    n_rows, n_columns = X.shape
+    (n_rows, n_columns), (left, right, staged, used) = X.shape, scratch
     zero, flip = splat(np.int32(0), LANES), splat(np.int32(_FLIP), LANES)
     for first in range(0, n_rows, DEPTH * GROUP):
+        for column in range(len(used)):
+            used[column] = 0
         for step in range(DEPTH):
             for member in range(GROUP):
                 row = first + step * GROUP + member
@@ -67,7 +75,8 @@ def byte_scatter(X: Array, left: Array, right: Array, staged: Array, sums: Array
                 store(sums, tile * LANES, total)
                 store(right, (tile * DEPTH + step) * LANES, words)
                 store(left, (tile * DEPTH + step) * LANES, words ^ flip)
-        _add_products(left, right, n_columns, products, zero)
+                store(used, tile * LANES, load(used, tile * LANES, LANES) | (words ^ flip))
+        _add_products(left, right, used, n_columns, products, zero)
 
 
 @kernel
@@ -90,4 +99,4 @@ def narrow_scatter(X: Array, shift: Array, tiles: Array, sums: Array, products: 
                 total += x
                 store(tiles, (tile * DEPTH + step) * NARROW_LANES, x)
             store(sums, start, total)
-        _add_products(tiles, tiles, n_columns, products, zero)
+        _add_products(tiles, tiles, None, n_columns, products, zero)
