@@ -35,6 +35,7 @@ def run():
 def compare(name, X, k, classes, seeds):
     for kind in classes.values():  # warming on a part spares the slow peers a whole fit
         kind(k, max_iter=2).fit(X[: max(4 * k, 2**20 // X.shape[1])])
+    classes["fewer"](k).fit(X)  # a part may not need every kernel
     fits = {
         who: lambda seed, kind=kind: kind(k, random_state=seed).fit(X).cluster_centers_
         for who, kind in classes.items()
