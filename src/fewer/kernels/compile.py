@@ -20,7 +20,6 @@ import numba
 import platformdirs
 from numba.core import compiler, serialize
 from numba.core.caching import NullCache
-from numba.core.runtime import rtsys
 
 _OPTIONS = {
     "nogil": True,
@@ -76,8 +75,7 @@ class _DiskCache(NullCache):
             stored = self._file(signature, context).read_bytes()
             checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
             if hashlib.sha256(payload).digest() == checksum:
-                # Machine code needs Numba's allocator, but not its compiler, which is slow to load.
-                rtsys.initialize(context)
+                # Machine code does not need Numba's compiler, which is slow to load.
                 return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
         _explain_the_wait()
         return None
