@@ -1,5 +1,6 @@
 """One-thread workers on this machine: two against one, against dask-ml, and the bytes that move."""
 
+import tracemalloc
 from contextlib import contextmanager
 from importlib.util import find_spec
 
@@ -11,6 +12,7 @@ from distributed import Client, LocalCluster, wait
 import fewer
 from benchmarks import peers
 from benchmarks.harness import Line, race, wanted
+from fewer.rows.choose import as_rows
 
 COLUMNS, K, CHUNKS, CHUNK_ROWS = 64, 100, 8, 500_000
 MESSAGE_BYTES = 10_000  # for each task
@@ -35,17 +37,14 @@ def cluster(workers, rows):
 
 
 def passes(workers):
-    """The seconds that passes over all rows take, and the bytes that workers send in one of K-means."""
+    """The seconds that passes over all rows take."""
     start = chunk(0, K)
     with cluster(workers, CHUNK_ROWS) as (_, X):
         jobs = {
             "PCA": lambda _: fewer.PCA(10).fit(X),
             "K-means": lambda _: fewer.KMeans(K, init=start, max_iter=2, tol=0).fit(X),
         }
-        timings = race(jobs, range(5))
-        before = sent()
-        jobs["K-means"](0)
-        return timings, (sent() - before) / 3
+        return race(jobs, range(5))
 
 
 def sent():
@@ -55,14 +54,42 @@ def sent():
     )
 
 
+def costs():
+    """Each formula of docs/large-data.md against one pass on two workers."""
+    start, square, centers = chunk(0, K), COLUMNS**2, K * COLUMNS
+    with cluster(2, CHUNK_ROWS) as (client, X):
+        rows, messages = as_rows(X), MESSAGE_BYTES * CHUNKS
+        formulas = {
+            "PCA": (rows.scatter, 8 * square * (CHUNKS + 2) + messages, 16e6 + 24 * square),
+            "K-means": (
+                lambda: rows.tracker(K).update(start.astype(float)),
+                8 * K * (COLUMNS + 2) * (CHUNKS + 2 + 3) + messages,
+                16 * CHUNK_ROWS + 48 * centers,
+            ),
+        }
+        for job, (one_pass, most_moved, most_memory) in formulas.items():
+            one_pass()
+            before = sent()
+            one_pass()
+            yield Line(
+                f"kB moved, {job} pass, two workers", (sent() - before) / 1e3, "formula", most_moved / 1e3, 1
+            )
+            client.run(lambda: tracemalloc.start())
+            one_pass()
+            peak = max(client.run(lambda: tracemalloc.get_traced_memory()[1]).values())
+            client.run(lambda: tracemalloc.stop())
+            yield Line(f"MB a thread, {job} pass, two workers", peak / 1e6, "formula", most_memory / 1e6, 1)
+
+
 def run():
+    if wanted("formulas"):
+        yield from costs()
     if wanted(name := "two workers"):
-        (one, _), (two, moved) = passes(1), passes(2)
-        bound = 8 * K * (COLUMNS + 2) * (CHUNKS + 2 + 3) + MESSAGE_BYTES * CHUNKS  # docs/large-data.md
+        one, two = passes(1), passes(2)
         for job in two:
-            quality = f"{moved / 1e3:.0f} kB a pass, of at most {bound / 1e3:.0f}" if job == "K-means" else ""
-            seconds = two[job].seconds, "one worker", one[job].seconds
-            yield Line(f"{job} passes, 4M × 64, {name}", *seconds, 1.6, quality, moved <= bound)
+            yield Line(
+                f"{job} passes, 4M × 64, {name}", two[job].seconds, "one worker", one[job].seconds, 1.6
+            )
     if wanted(name := "K-means on Dask, 400,000 × 64") and find_spec("dask_ml"):
         from dask_ml.cluster import KMeans
 
