@@ -47,7 +47,7 @@ def of_bytes(X: Array) -> Moments:
 
 
 def of_few_columns(X: Array, shift: Array) -> Moments:
-    """The scatter of float rows in float64, in one pass at the speed of memory."""
+    """The scatter of narrow rows in float64, in one pass at the speed of memory."""
     (n_rows, n_columns), lanes = X.shape, kernels.NARROW_LANES
     width = -(-n_columns // lanes) * lanes
     padded_shift = np.pad(shift, (0, width - n_columns))
