@@ -1,20 +1,15 @@
 """Every public call on inputs that nothing was tuned on. The target is only to be no slower than the peer.
 
-What has no peer is set against a fixed limit. `--only` takes a group: K-means, PCA, quantize, plot, command.
+What has no peer is set against a fixed limit. `--only` takes a group: K-means, PCA, quantize, plot.
 """
 
-import subprocess
-import sys
 import tempfile
-import time
 import warnings
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import matplotlib.figure
 import numpy as np
-import pandas
-import polars
 from PIL import Image
 from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
@@ -24,42 +19,21 @@ from sklearn.preprocessing import normalize
 import fewer
 from benchmarks import inputs, peers
 from benchmarks.cases import colors
-from benchmarks.harness import Line, data_file, fastest_peer, race, wanted
+from benchmarks.harness import Line, data_file, wanted
+from benchmarks.sweeping import (
+    COMMAND_SECONDS,
+    KINDS,
+    PAGE_SECONDS,
+    PLOT_SECONDS,
+    REFERENCE,
+    limited,
+    line,
+    plain,
+    table,
+    timed,
+    title,
+)
 
-REFERENCE = "scikit-learn"
-PLOT_SECONDS, PAGE_SECONDS, COMMAND_SECONDS = 1.0, 3.0, 3.0
-
-
-def groups(n, d, random):
-    """Thirty overlapping groups of unequal sizes, in columns of falling spread."""
-    centers = 2 * random.standard_normal((30, d))
-    rows = centers[(30 * random.random(n) ** 2).astype(int)] + random.standard_normal((n, d))
-    return rows * np.arange(1, d + 1) ** -0.5
-
-
-def scattered(n, d, random, each=20):
-    columns = (d * random.random(n * each) ** 3).astype(np.int32)
-    rows = np.arange(n, dtype=np.int32).repeat(each)
-    return sparse.csr_matrix((random.random(n * each), (rows, columns)), (n, d))
-
-
-KINDS = {
-    "float64": groups,
-    "weighted": groups,
-    "float32": lambda *shape: groups(*shape).astype(np.float32),
-    "float16": lambda *shape: groups(*shape).astype(np.float16),
-    "int64": lambda *shape: (100 * groups(*shape)).astype(np.int64),
-    "uint8": lambda *shape: (128 + 30 * groups(*shape)).clip(0, 255).astype(np.uint8),
-    "bool": lambda *shape: groups(*shape) > 0,
-    "Fortran": lambda *shape: np.asfortranarray(groups(*shape)),
-    "pandas": lambda *shape: pandas.DataFrame(groups(*shape)).add_prefix("x"),
-    "Polars": lambda *shape: polars.DataFrame(groups(*shape), orient="row"),
-    "sorted": lambda *shape: (rows := groups(*shape))[rows[:, 0].argsort()],
-    "duplicates": lambda n, d, random: groups(200, d, random)[random.zipf(1.3, n) % 200],
-    "heavy tails": lambda n, d, random: random.standard_t(1.5, (n, d)),
-    "uniform": lambda n, d, random: random.random((n, d)),
-    "sparse": scattered,
-}
 # Kind, rows, columns, and the number of clusters or components.
 KMEANS = [
     *[
@@ -108,45 +82,6 @@ METHODS = [
 BATCHES = [("float64", 5000, 10, 4, 50), ("float32", 100_000, 50, 20, 100), ("float64", 2000, 2000, 10, 10)]
 CLASSIFIERS = {"LogisticRegression": "linear_model", "SVC": "svm", "RandomForestClassifier": "ensemble"}
 LABELLED = [("float64", 200, 5), ("pandas", 5000, 20), ("bool", 3000, 100), ("float32", 100, 20_000)]
-
-
-@cache
-def table(kind, n, d):
-    return KINDS[kind](n, d, np.random.default_rng(n + d))
-
-
-def plain(X):
-    return X if sparse.issparse(X) else np.asarray(X, np.float64)
-
-
-def title(call, kind, n, d):
-    return f"{call}, {kind} {n:,} × {d:,}"
-
-
-def timed(jobs, least_seeds=1):
-    """Race with as many seeds as are quick. Short calls are repeated, so that the clock can tell."""
-    start = time.perf_counter()
-    for job in jobs.values():
-        job(0)
-    spent = time.perf_counter() - start
-    repeats = int(np.clip(0.08 / spent, 1, 20))
-    batches = {
-        who: lambda seed, job=job: [job(seed * repeats + more) for more in range(repeats)]
-        for who, job in jobs.items()
-    }
-    timings = race(batches, range(3 if spent < 0.5 else least_seeds), warm=False)
-    for timing in timings.values():
-        timing.seconds, timing.results = timing.seconds / repeats, sum(timing.results, [])
-    return timings
-
-
-def line(name, timings, *quality):
-    peer = fastest_peer(timings)
-    return Line(name, timings["fewer"].seconds, peer, timings[peer].seconds, 1, *quality)
-
-
-def limited(name, job, limit, warm=True):
-    return Line(name, race({"fewer": lambda _: job()}, [0], warm)["fewer"].seconds, "the limit", limit, 1)
 
 
 def inertia_excess(X, timings, peer=REFERENCE, weights=None):
@@ -343,23 +278,6 @@ def other_lines(folder):
         yield limited(name, partial(fewer.compare, X, classes_of(X)), COMMAND_SECONDS)
 
 
-def file_lines(folder):
-    """Reading against pandas, and the commands."""
-    for spec in (("float64", 500, 6), ("heavy tails", 300_000, 12), ("float32", 60, 100_000)):
-        file, model, out = folder / f"{spec[1]}.csv", folder / "model.fewer", folder / "out.csv"
-        if wanted(name := title("command, CSV", *spec)):
-            polars.DataFrame(table(*spec), orient="row").write_csv(file, float_precision=4)
-            reads = {
-                "fewer": lambda _, file=file: fewer.read(file),
-                "pandas": lambda _, file=file: pandas.read_csv(file),
-            }
-            yield line(f"{name}: fewer.read", timed(reads))
-            for words in (["pca"], ["cluster", "--save", model], ["apply", model]):
-                command = [sys.executable, "-m", "fewer", *words, file, "-o", out, "--force"]
-                run = partial(subprocess.run, command, check=True, capture_output=True)
-                yield limited(f"{name}: {words[0]}", run, COMMAND_SECONDS, warm=False)
-
-
 def run():
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
         for call, job, spec in estimator_jobs():
@@ -369,4 +287,3 @@ def run():
         yield from color_lines()
         yield from picture_lines(Path(folder))
         yield from other_lines(Path(folder))
-        yield from file_lines(Path(folder))
