@@ -11,7 +11,7 @@ from fewer.limits import require_memory
 from fewer.pca.project import transform
 from fewer.pca.result import PCAResult
 from fewer.rows.base import Rows
-from fewer.rows.memory import MemoryRows
+from fewer.rows.linear import LinearRows
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def explain_rows(result: PCAResult, rows: Rows, confidence: float = 0.99) -> Row
     """Contributions, cos² and outlier measures. Normal rows stay within each limit at `confidence`."""
     if not 0.5 <= confidence < 1:
         raise InputError(f"confidence must be at least 0.5 and below 1, not {confidence}.")
-    if not isinstance(rows, MemoryRows):
+    if not isinstance(rows, LinearRows):
         raise InputError("Measures for each row need the rows in memory. Pass a block or a sample.")
     job = f"Explaining {rows.shape[0]:,} rows"
     require_memory(40 * rows.shape[0] * result.n_components, job, "Pass fewer rows at a time.")

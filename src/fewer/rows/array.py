@@ -12,14 +12,14 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.rows.base import Nearest, Totals
-from fewer.rows.memory import MemoryRows
+from fewer.rows.linear import LinearRows
 from fewer.rows.tracker import MemoryTracker
 
 EPSILON = float(np.finfo(np.float64).eps)
 FEW_ROWS = 8
 
 
-class ArrayRows(MemoryRows):
+class ArrayRows(LinearRows):
     def take(self, positions: Array) -> Array:
         return self.device.get(self._rows_at(positions)).astype(np.float64, copy=False)
 

@@ -12,7 +12,7 @@ from fewer.kernels import pool
 from fewer.limits import require_room
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest, Totals
-from fewer.rows.memory import MemoryRows
+from fewer.rows.linear import LinearRows
 from fewer.rows.tracker import MemoryTracker, MovingSumsTracker
 
 COMPILED_VALUES = 2**17  # below this many stored values, SciPy multiplies
@@ -66,7 +66,7 @@ def _row_squares(matrix: Any) -> Array:
     return _like(matrix, np.square(matrix.data, dtype=np.float64)).sum(axis=1)
 
 
-class SparseRows(MemoryRows):
+class SparseRows(LinearRows):
     def __init__(self, values: Any, weights: Array | None = None, dtype: Any = None) -> None:
         super().__init__(values, weights, dtype)
         self.values = sparse.csr_array(values, dtype=self.dtype)
