@@ -1,6 +1,6 @@
 """One column of a sheet, and its cells as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,84 +8,141 @@ import numpy as np
 import polars as pl
 
 from fewer.arrays import Array
-from fewer.io.sheet import Sheet
+from fewer.io.sheet import Sheet, Strip
 from fewer.io.spelling import Readings, read_cells
 from fewer.kernels import pool
 
-CELLS_A_BATCH = 1 << 20
-SAMPLE_ROWS = 2000
+CELLS_A_BATCH = 1 << 17
+LONG_COLUMN = 1000
+# Places in a column, from 0 to 1, that fall into step with no pattern of rows.
+_SAMPLE = np.arange(100) * (np.sqrt(5) - 1) / 2 % 1
+_MARKS = [frozenset(marks) for marks in ("", ".", ",", ".,")]
 
 
 @dataclass(frozen=True)
-class Column:
-    name: str
-    cells: pl.Series
-    readings: Readings | None
-    """None unless the cells are text of which some may be numbers."""
+class Batch:
+    """Columns of text that are read together, so that a wide table costs no more than a long one."""
+
+    sheet: Sheet
+    positions: Sequence[int]
+    readings: Readings
+    """Columns × rows."""
 
     @cached_property
+    def may_be_codes(self) -> Array:
+        """For each column, whether some cell has a leading zero or very many digits."""
+        found = self.sheet.joined(self.positions).str.contains(r"""^[\s'="]*(?:0[0-9]{2}|[0-9]{16})""")
+        return found.fill_null(False).to_numpy().reshape(len(self.positions), -1).any(axis=1)
+
+    def columns(self) -> Iterator["Column"]:
+        sheet, readings = self.sheet, self.readings
+        numbers, words = (found.sum(axis=1).tolist() for found in (readings.numbers, readings.words))
+        points, commas = (shown.any(axis=1) for shown in readings.sure())
+        in_doubt = readings.twofold.any(axis=1) & (commas | ~points)
+        plain = (~(in_doubt | (readings.words | readings.dressed).any(axis=1))).tolist()
+        marks = (points + 2 * commas).tolist()
+        for row, (at, values) in enumerate(zip(self.positions, readings.either, strict=True)):
+            yield Column(
+                sheet, at, values, numbers[row], words[row], plain[row], _MARKS[marks[row]], self, row
+            )
+
+
+@dataclass(slots=True)
+class Column:
+    sheet: Sheet
+    position: int
+    values: Array
+    """The numbers, with NaN elsewhere. A cell that reads two ways, as 1.234 does, has a point."""
+    n_numbers: int
+    n_words: int
+    is_plain: bool
+    """Whether `values` stand as they are, with no word, unit or decimal mark to settle."""
+    marks: frozenset[str] = frozenset()
+    """The decimal marks that some cell cannot be read without."""
+    batch: Batch | None = None
+    """None unless the cells are text of which some may be numbers."""
+    row: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.sheet.names[self.position]
+
+    @property
+    def cells(self) -> pl.Series:
+        return self.sheet.cells[self.position]
+
+    @property
+    def readings(self) -> Readings | None:
+        return self.batch and self.batch.readings[self.row]
+
+    @property
     def is_typed(self) -> bool:
         """Whether the file or its parser gave numbers, so that there is no spelling to judge."""
-        return self.readings is None and self.cells.dtype.is_numeric()
-
-    @cached_property
-    def counts(self) -> tuple[int, int]:
-        """How many cells are numbers, and how many are words."""
-        if self.readings is not None:
-            return int(np.count_nonzero(self.readings.numbers)), int(np.count_nonzero(self.readings.words))
-        return (self.cells.count(), 0) if self.is_typed else (0, self.cells.count())
+        return self.is_plain and self.batch is None
 
     @property
     def is_numeric(self) -> bool:
-        return self.counts[0] > 0 and self.counts[0] >= self.counts[1]
-
-    @cached_property
-    def values(self) -> Array:
-        """The numbers, with NaN elsewhere. A cell that reads two ways, as 1.234 does, has a point."""
-        if self.readings is not None:
-            return self.readings.either
-        if not self.is_typed:
-            return np.full(len(self.cells), np.nan)
-        return (self.cells.cast(pl.Float64) if self.cells.dtype.is_decimal() else self.cells).to_numpy()
+        return self.n_numbers > 0 and self.n_numbers >= self.n_words
 
     @property
     def possible_values(self) -> list[Array]:
         """`values`, and the same under a decimal comma, for use before the mark is settled."""
-        if self.readings is None:
+        if self.is_plain or (readings := self.readings) is None:
             return [self.values]
-        return [self.values, np.where(np.isnan(self.readings.comma), self.values, self.readings.comma)]
-
-    @property
-    def as_typed(self) -> pl.Series:
-        """The cells, with null for an empty one."""
-        all_numbers = self.readings is not None and self.counts[0] == len(self.cells)
-        return self.cells if all_numbers or self.cells.dtype != pl.String else self.cells.replace("", None)
-
-    def take(self, rows: Array) -> "Column":
-        return Column(self.name, self.cells.gather(rows), self.readings and self.readings[rows])
+        return [self.values, np.where(np.isnan(readings.comma), self.values, readings.comma)]
 
 
 def read_columns(sheet: Sheet, blanks: Sequence[str]) -> list[Column]:
     """Read the numbers out of a sheet's text, many columns at a time."""
-    height = len(sheet.cells[0])
-    text = [position for position, cells in enumerate(sheet.cells) if cells.dtype == pl.String]
-    if height > 10 * SAMPLE_ROWS:  # spare long columns of plain words the search for numbers
-        samples = {position: sheet.cells[position].drop_nulls() for position in text}
-        step = {position: max(len(cells) // SAMPLE_ROWS, 1) for position, cells in samples.items()}
-        text = [
-            p
-            for p in text
-            if not len(samples[p]) or not read_cells(samples[p][:: step[p]], blanks).words.all()
-        ]
-    readings: dict[int, Readings] = {}
+    height, text = sheet.height, list(range(len(sheet.cells)))
+    if not isinstance(sheet.cells, Strip) or sheet.cells.cells.dtype != pl.String:
+        text = [position for position in text if sheet.cells[position].dtype == pl.String]
+    if text and height > LONG_COLUMN:
+        text = _with_numbers(sheet, text, blanks)
 
-    def read_batch(span: slice) -> None:
-        batch = read_cells(
-            pl.concat([sheet.cells[position] for position in text[span]], rechunk=True), blanks
-        )
-        batch = batch.reshape(len(text[span]), height)
-        readings.update({position: batch[row] for row, position in enumerate(text[span])})
+    def read(span: slice) -> list[Column]:
+        readings = read_cells(sheet.joined(text[span]), blanks).reshape(-1, height)
+        return list(Batch(sheet, text[span], readings).columns())
 
-    pool.run(read_batch, pool.spans(len(text), max(CELLS_A_BATCH // max(height, 1), 1)))
-    named = enumerate(zip(sheet.names, sheet.cells, strict=True))
-    return [Column(name, cells, readings.get(position)) for position, (name, cells) in named]
+    batches = pool.run(read, pool.spans(len(text), max(CELLS_A_BATCH // height, 1)))
+    return _with_the_rest(sheet, [column for batch in batches for column in batch])
+
+
+def take(columns: list[Column], rows: Array) -> list[Column]:
+    """Some rows of all a sheet's columns."""
+    sheet = columns[0].sheet.take(rows)
+    batches = [column.batch for column in columns if column.batch and not column.row]
+    taken = (Batch(sheet, batch.positions, batch.readings[:, rows]) for batch in batches)
+    return _with_the_rest(sheet, [column for batch in taken for column in batch.columns()])
+
+
+def _with_numbers(sheet: Sheet, text: list[int], blanks: Sequence[str]) -> list[int]:
+    """Those of the columns that are not plainly words, to go by a sample."""
+    filled = {at: cells for at in text if len(cells := sheet.cells[at].drop_nulls())}
+    if not filled:
+        return text
+    samples = pl.concat([cells[(_SAMPLE * len(cells)).astype(np.uint32)] for cells in filled.values()])
+    readings = read_cells(samples, blanks).reshape(len(filled), -1)
+    worded = ~readings.numbers.any(axis=1) & (readings.words.mean(axis=1) > 0.5)
+    spared = {at for at, words in zip(filled, worded, strict=True) if words}
+    return [at for at in text if at not in spared]
+
+
+def _with_the_rest(sheet: Sheet, read: list[Column]) -> list[Column]:
+    """Every column in order: those that were read, those that are numbers already, and those of words."""
+    if len(read) == len(sheet.cells):
+        return read
+    found = {column.position: column for column in read}
+    no_numbers = np.broadcast_to(np.nan, sheet.height)
+
+    def make(position: int) -> Column:
+        cells = sheet.cells[position]
+        if not (kind := cells.dtype).is_numeric():
+            return Column(sheet, position, no_numbers, 0, cells.count(), False)
+        values = (cells.cast(pl.Float64) if kind.is_decimal() else cells).to_numpy()
+        return Column(sheet, position, values, cells.count(), 0, True)
+
+    rest = [position for position in range(len(sheet.cells)) if position not in found]
+    made = pool.run(make, rest) if sheet.height > CELLS_A_BATCH // 4 else map(make, rest)
+    found.update(zip(rest, made, strict=True))
+    return [found[position] for position in range(len(found))]

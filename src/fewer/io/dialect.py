@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from mmap import mmap
-from typing import Any
 
 from fewer.errors import InputError
 
@@ -30,14 +29,14 @@ def decoded(data: bytes | mmap, encoding: str = "utf-8-sig") -> str:
 
 def records(text: str, separator: str, *, strict: bool, first_line: int = 1) -> Iterator[Record]:
     """Each record that is not a blank line, after the number of its first line."""
-    lines: Any = io.StringIO(text, newline="")
+    lines = io.StringIO(text, newline="").readlines()
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = first_line
     try:
         for row in reader:
-            if len(row) > 1 or (row and (row[0].strip() or not row[0])):
+            if len(row) > 1 or lines[line - first_line].strip():
                 yield line, row
             # Only a quote that is still open at the end of the text takes in its line's last break.
             breaks = first_line + reader.line_num - 1 - line
@@ -54,15 +53,17 @@ def records(text: str, separator: str, *, strict: bool, first_line: int = 1) -> 
 def find_separator(text: str) -> str:
     """The separator that gives rows of one length and, among those that do, the most numbers."""
     scores = {}
-    for separator in SEPARATORS:
-        if separator not in text:
-            continue
+    if (found := [separator for separator in SEPARATORS if separator in text]) == [","]:
+        return ","
+    for separator in found:
         rows = [row for _, row in islice(records(text, separator, strict=False), 200)]
         later = rows[len(rows) // 2 :] or [[""]]
         width, count = Counter(map(len, later)).most_common(1)[0]
+        if width < 2:
+            continue
         cells = [cell for row in later for cell in row[:50] if cell]
         numbers = sum(bool(_ROUGH_NUMBER.fullmatch(cell)) for cell in cells) / max(len(cells), 1)
-        if width < 2 or (separator == " " and not numbers):
+        if separator == " " and not numbers:
             continue
         regular = count / len(later)
         if separator == "\t" and regular > 0.6 and numbers:
@@ -100,9 +101,9 @@ def with_name_joined(row: list[str], width: int) -> list[str]:
 
 
 def fitted(row: list[str], width: int, line: int, separator: str) -> list[str]:
-    """A row of the wrong length, unless its values may have moved to other columns."""
+    """A row of the wrong length as `width` cells, unless its values may have moved to other columns."""
     if not any(map(_ROUGH_NUMBER.fullmatch, row)) or row[0].startswith("#"):
-        return [separator.join(row).rstrip(separator)]  # a remark
+        return [separator.join(row).rstrip(separator), *[""] * (width - 1)]  # a remark
     if separator == " " and len(joined := with_name_joined(row, width)) == width:
         return joined
     if any(cell.strip() for cell in row[width:]) or separator == " ":
@@ -111,4 +112,4 @@ def fitted(row: list[str], width: int, line: int, separator: str) -> list[str]:
             f"Line {line} has {len(row)} values where the table has {width} columns."
             f" Put quotes around each value that holds {name}, or name another --separator."
         )
-    return row
+    return row[:width] + [""] * (width - len(row))

@@ -1,6 +1,8 @@
 """One sheet of a workbook, as the cells that a CSV of it would hold."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import fastexcel
 import numpy as np
@@ -10,43 +12,51 @@ from fewer.errors import InputError
 from fewer.io.header import column_names, find_layout
 from fewer.io.names import Names, listed
 from fewer.io.request import Request
-from fewer.io.sheet import Sheet, cut
+from fewer.io.sheet import Sheet, Strip
+from fewer.kernels import pool
 
 HEAD_ROWS = 200
+KINDS = ("string", "float")
 
 
 def read_excel(source: Path | bytes, request: Request) -> Sheet:
     try:
-        book = fastexcel.read_excel(source)
-        grid, notes = _chosen_sheet(book, request.sheet)
+        grid, notes = _chosen_sheet(source, request.sheet)
     except fastexcel.FastExcelError as error:
         raise InputError(
             "The workbook is damaged or has a password. Save it again as .xlsx or CSV."
         ) from error
-    rows = grid.head(
-        HEAD_ROWS + grid.select(pl.any_horizontal(pl.all().is_not_null()).arg_max()).item()
-    ).rows()
-    layout = find_layout(rows, range(1, len(rows) + 1), request)
-    names = column_names(None if layout.header is None else rows[layout.header], grid.width)
-    lines = np.arange(layout.start, grid.height) + 1
-    return Sheet(names, grid.slice(layout.start).get_columns(), lines, notes + layout.notes)
+    filled = grid.cells.is_not_null().to_numpy().reshape(len(grid), -1).any(axis=0)
+    top = grid.take(np.arange(min(HEAD_ROWS + filled.argmax(), len(filled))))
+    cells, height = top.cells.to_list(), len(top[0])
+    rows = [cells[row::height] for row in range(height)]
+    layout = find_layout(rows, range(1, height + 1), request)
+    names = column_names(None if layout.header is None else rows[layout.header], len(grid))
+    body = np.arange(layout.start, len(filled))
+    return Sheet(names, grid.take(body), body + 1, notes + layout.notes)
 
 
-def _chosen_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> tuple[pl.DataFrame, list[str]]:
+def _chosen_sheet(source: Path | bytes, wanted: str | int | None) -> tuple[Strip, list[str]]:
     """The sheet asked for, or else the first visible one with a table's worth of numbers."""
-    names = book.sheet_names
+    # fastexcel gives a column as text or as numbers, and both are needed: one on each of two threads.
+    books = dict(zip(KINDS, pool.run(fastexcel.read_excel, [source] * 2), strict=True))
+    names = books["string"].sheet_names
     positions = range(len(names)) if wanted is None else [Names(names).get(wanted)]
+
+    def load(position: int, kind: Any) -> tuple[pl.DataFrame, bool]:
+        sheet = books[kind].load_sheet(position, header_row=None, skip_rows=0, dtypes=kind)
+        return sheet.to_polars() if sheet.width else pl.DataFrame(), sheet.visible == "visible"
+
     fallback = None
     for position in positions:
         if position is None:
             raise InputError(f"There is no sheet {wanted!r}. There are: {listed(names, 20)}.")
-        sheet = book.load_sheet(position, header_row=None, skip_rows=0, dtypes="string")
-        if not sheet.width or (wanted is None and sheet.visible != "visible"):
+        (text, visible), (numbers, _) = pool.run(partial(load, position), KINDS)
+        if not text.width or (wanted is None and not visible):
             continue
-        numbers = book.load_sheet(position, header_row=None, skip_rows=0, dtypes="float").to_polars()
-        others = [name for name in names if name != sheet.name]
-        notes = [f"Read the sheet {sheet.name!r}. --sheet names another: {listed(others)}."]
-        found = _in_full(sheet.to_polars(), numbers), notes if others and wanted is None else []
+        others = [name for name in names if name != names[position]]
+        notes = [f"Read the sheet {names[position]!r}. --sheet names another: {listed(others)}."]
+        found = _in_full(text, numbers), notes if others and wanted is None else []
         if sum(column.count() >= 3 for column in numbers) >= 2:
             return found
         fallback = fallback or found
@@ -55,9 +65,9 @@ def _chosen_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> tupl
     return fallback
 
 
-def _in_full(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
+def _in_full(text: pl.DataFrame, numbers: pl.DataFrame) -> Strip:
     """The text of each cell, with the digits restored that fastexcel drops after the ninth decimal."""
-    cells = pl.DataFrame({"text": pl.concat(text.get_columns()), "number": pl.concat(numbers.get_columns())})
-    rounded = pl.col("text").cast(pl.Float64, strict=False) != pl.col("number")
-    full = cells.select(pl.when(rounded).then(pl.col("number").cast(pl.String)).otherwise("text")).to_series()
-    return pl.DataFrame(dict(zip(text.columns, cut(full, text.width), strict=True)))
+    cells, exact = (pl.concat(frame.get_columns(), rechunk=True) for frame in (text, numbers))
+    if (rounded := cells.cast(pl.Float64, strict=False) != exact).any():
+        cells = exact.cast(pl.String).zip_with(rounded.fill_null(False), cells)
+    return Strip(cells, text.width)

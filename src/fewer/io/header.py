@@ -1,6 +1,7 @@
 """Finding the column names and the first row of data among a file's first rows."""
 
 import re
+import statistics
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ class Layout:
     """The row that names the columns."""
     start: int
     """The first row of data."""
+    stop: int
+    """The first row from there on that is not mostly numbers."""
     notes: list[str]
 
 
@@ -34,20 +37,19 @@ class _Head:
         self.rows = rows = [row[:width] for row in rows]
         text = by_column(rows, width)
         cells = read_cells(text, blanks).reshape(width, len(rows))
-        self.filled = np.array([sum(bool(cell and cell.strip()) for cell in row) for row in rows])
+        self.filled = np.array([len([cell for cell in row if cell and cell.strip()]) for row in rows])
+        numbers, words = cells.numbers, cells.words
         # The later rows say which columns hold numbers, since titles may fill the earlier ones.
-        later = cells[:, np.flatnonzero(self.filled)[np.count_nonzero(self.filled) // 2 :]]
-        numeric = later.numbers.sum(axis=1) > later.words.sum(axis=1)
-        measured = text.str.contains(f"(?:{MEASURE})$").fill_null(False).to_numpy().reshape(width, -1)
-        naming = (
-            cells.dressed & measured & ~later.dressed.any(axis=1, keepdims=True)
-        )  # "10%" or "6 h" above bare numbers
-        self.cells, self.all_words = cells[numeric], cells.words.sum(axis=0)
-        self.words = (cells.words | naming)[numeric].sum(axis=0)
-        self.numbers = (cells.numbers & ~naming)[numeric].sum(axis=0)
-        self.wide = self.filled > 0.6 * np.median(
-            self.filled[self.numbers > 0] if self.numbers.any() else self.filled
-        )
+        later = self.filled.nonzero()[0][np.count_nonzero(self.filled) // 2 :]
+        numeric = numbers[:, later].sum(axis=1) > words[:, later].sum(axis=1)
+        naming = cells.dressed & ~cells.dressed[:, later].any(axis=1, keepdims=True)
+        if naming.any():  # "10%" or "6 h" above bare numbers
+            naming &= text.str.contains(f"(?:{MEASURE})$").fill_null(False).to_numpy().reshape(width, -1)
+        self.cells, self.all_words = cells[numeric], words.sum(axis=0)
+        self.words = (words | naming)[numeric].sum(axis=0)
+        self.numbers = (numbers & ~naming)[numeric].sum(axis=0)
+        usual = self.filled[self.numbers > 0] if self.numbers.any() else self.filled
+        self.wide = self.filled > 0.6 * statistics.median(usual.tolist())
 
     def header(self) -> int | None:
         data = np.flatnonzero(self.wide & (self.numbers > self.words))
@@ -98,7 +100,8 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], request: Request) -> 
             start += 1
     if titles := [lines[row] for row in range(start if header is None else header) if head.filled[row]]:
         notes.insert(0, f"Skipped above the table: line{'s' * (len(titles) > 1)} {listed(titles)}.")
-    return Layout(header, start, notes)
+    stop = next((row for row in range(start, len(rows)) if head.numbers[row] <= head.words[row]), len(rows))
+    return Layout(header, start, stop, notes)
 
 
 def _distinct_count(row: Row) -> int:
@@ -142,7 +145,8 @@ def column_names(header: Row | None, width: int) -> list[str]:
     if header is None:
         return [str(position) for position in range(width)]
     names = [" ".join(unicodedata.normalize("NFC", cell or "").split()) for cell in header[:width]]
-    names = [re.sub(r"^(\*|\^.*\$)$", r"\1 ", name) for name in names]  # Polars would read these as patterns
+    # Polars would read these as patterns.
+    names = [f"{name} " if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name for name in names]
     names += [""] * (width - len(names))
     return distinct(name or f"column {position}" for position, name in enumerate(names))
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fewer.io.blocks import fits
+from fewer.io.reasons import EMPTY, NOT_ASKED
 from fewer.io.request import Request
 from fewer.io.scratch import Spill, scratch_array
 from fewer.io.table import Table
@@ -27,19 +28,27 @@ def text_table(text: TextFile, request: Request, name: str) -> Table:
     def tables() -> Iterator[Table]:
         """The first piece decides the columns and the decimal mark for all."""
         sheets = text.pieces(min(PIECE_BYTES, request.memory // 16 if request.memory else PIECE_BYTES))
-        first = tabulate(next(sheets), request, name)
+        first = piece = tabulate(next(sheets), request, name)
+        sums = np.zeros(len(first.columns))
         yield first
         for sheet in sheets:
-            marks = sheet.marks | first.decimal_marks
-            yield tabulate(replace(sheet, marks=marks), replace(request, columns=first.columns), name)
+            sums += np.nansum(piece.X, axis=0)
+            earlier = dict(zip(first.columns, sums.tolist(), strict=True))
+            sheet = replace(sheet, marks=sheet.marks | first.decimal_marks, earlier=earlier)
+            yield (piece := tabulate(sheet, replace(request, columns=first.columns), name))
 
     spill, pieces = Spill(), tables()
     first = next(pieces)
     others = first.not_analysed
+    blank = [column for column, why in first.ignored.items() if why == EMPTY]
     notes: dict[str, None] = {}
     lines: list[Sequence[int]] = []
     for index, piece in enumerate(chain([first], pieces)):
         assert piece.lines is not None
+        late = [column for column in blank if piece.ignored.get(column) == NOT_ASKED]
+        if late and request.columns is None:  # blank at first is not empty
+            asked = sorted([*first.columns, *late], key=first.file_columns.index)
+            return text_table(text, replace(request, columns=asked), name)
         announce(f"Reading {name}: line {piece.lines[-1]:,}")
         spill.keep(piece.X, index)
         _keep(piece, others, spill, f"others-{index}")

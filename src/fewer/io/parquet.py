@@ -50,10 +50,7 @@ def read_parquet(files: Source, request: Request, name: str) -> Table:
 
 def _read(files: Source, request: Request, name: str) -> Table:
     scan = pl.scan_parquet(list(files), glob=False, hive_partitioning=False)  # type: ignore[arg-type]
-    schema, n_rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
-    if not n_rows:
-        raise InputError("The file has no rows of data.")
-
+    schema = scan.collect_schema()
     names = Names(schema.names())
 
     def cells(wanted: Sequence[str]) -> pl.LazyFrame:
@@ -63,6 +60,7 @@ def _read(files: Source, request: Request, name: str) -> Table:
         return _of_vectors(files, vectors, schema, cells, request, name)
     numeric = [kind for kind in schema.values() if kind.is_numeric()]
     narrow = sum(kind == pl.Float32 for kind in numeric) > 0.9 * len(numeric)
+    n_rows = 0 if request.memory is None else scan.select(pl.len()).collect().item()
     shape = n_rows, len(schema)
     if (
         not fits(shape, np.float32 if narrow else np.float64, request.memory)
@@ -128,6 +126,8 @@ def _of_vectors(
         raise InputError(
             f"--transpose and --categorical are for plain columns, and {column!r} holds vectors."
         )
+    if cells([column]).select(pl.len()).collect().item() == 0:
+        raise InputError("The file has no rows of data.")
     others = [other for other in schema if other != column]
     label = None if request.label is None else others[Names(others).find(request.label)]
     beside = [other for other in others if other != label]

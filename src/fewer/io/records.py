@@ -1,10 +1,15 @@
 """Telling rows of data from the empty rows, totals, remarks and repeated headers among them."""
 
+import math
+import re
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from fewer.arrays import Array
 from fewer.io.column import Column
+from fewer.io.sheet import Sheet
 
 _TOTAL = (
     "(?:grand |sub-? ?)?totals?|sums?|totale|totaal|summe|gesamt(?:summe)?|insgesamt|somme|suma|итого|всего"
@@ -15,68 +20,76 @@ _STATISTIC = (
 )
 _SUMMARY_LABEL = rf"(?i)^\W*(?:{_TOTAL}|{_STATISTIC})\W*$"
 _HAS_TOTAL = rf"(?i)\b(?:{_TOTAL})\b"
+_PART_OF_TOTAL = "(?i)tot|sum|gesamt|somme|итого|всего|計|计|계"  # far quicker to search for
 _REMARK = r"(?i)^\s*(?:[^\w\s]|\d+ |sources?\b|notes?\b)|:|(?:\S+\s+){2}\S"
 COLUMNS_JUDGED = 200
 ENDING_ROWS = 20
+FEW_CELLS = 10_000
 
 
 def find_non_data(
-    columns: list[Column], lines: Array | None, *, keep_words: bool = False
+    sheet: Sheet, columns: list[Column], *, keep_words: bool = False
 ) -> tuple[Array, dict[str, Array]]:
     """Return which rows are data, and the positions of the others that had any content, by kind."""
-    height = len(columns[0].cells)
+    height = sheet.height
     numeric = [column for column in columns if column.is_numeric]
-    text = [
-        column for column in columns[:COLUMNS_JUDGED] if column.counts[1] and column.cells.dtype == pl.String
-    ]
-    bare = _without_numbers(numeric, height)
-    filled = _filled_counts(columns, np.flatnonzero(bare))
-    empty, lone = np.zeros(height, bool), np.zeros(height, bool)
-    empty[bare], lone[bare] = filled == 0, (filled == 1) & (len(columns) > 1)
-
-    remarks = lone & _matches(text[:1], r"^\s*#", height) if lone.any() else np.zeros(height, bool)
-    # Other rows with words for numbers stay, so that the words are refused and no row is lost.
-    for column in numeric[:COLUMNS_JUDGED]:
-        if column.readings is not None and column.counts[1] and not keep_words:
-            is_name = (column.cells.str.strip_chars() == column.name).fill_null(False).to_numpy()
-            remarks |= bare & column.readings.words & (is_name | lone)
     judged = numeric[:COLUMNS_JUDGED]
-    remarks[_footer(judged, text, empty | remarks, lines)] = True
-    totals = _totals(judged, text, np.flatnonzero(~bare & ~remarks), height)
-    remarks[_footer(judged, text, empty | remarks | totals, lines)] = True  # what follows the totals
+    text = [
+        column for column in columns[:COLUMNS_JUDGED] if column.n_words and column.cells.dtype == pl.String
+    ]
+    words = [column.cells for column in text]
+    bare = _without_numbers(numeric, height)
+    empty, lone, remarks = np.zeros((3, height), bool)
+    if bare.any():
+        filled = _filled_counts(columns, np.flatnonzero(bare))
+        empty[bare], lone[bare] = filled == 0, (filled == 1) & (len(columns) > 1)
+        if lone.any():
+            remarks = lone & _matches(words[:1], r"^\s*#", height)
+        # Other rows with words for numbers stay, so that the words are refused and no row is lost.
+        for column in judged:
+            if column.n_words and not keep_words and (readings := column.readings):
+                is_name = (column.cells.str.strip_chars() == column.name).fill_null(False).to_numpy()
+                remarks |= bare & readings.words & (is_name | lone)
+    remarks[_footer(sheet, judged, words, empty | remarks)] = True
+    totals = _totals(sheet, judged, text, ~(bare | remarks))
+    if totals.any():
+        remarks[_footer(sheet, judged, words, empty | remarks | totals)] = True  # what follows the totals
     data = ~(empty | remarks | totals)
-    empty[: np.argmax(data)] = empty[height - np.argmax(data[::-1]) :] = False  # margins need no mention
-    if empty.any() and len(numeric) == sum(any(column.counts) for column in columns):
-        # Rows with no names are known by position alone, so one with every value blank keeps its place.
-        data |= empty & _has_separators(columns, height)
+    if empty.any():  # margins need no mention
+        empty[: 0 if sheet.earlier else np.argmax(data)] = False
+        empty[height if sheet.continues else height - np.argmax(data[::-1]) :] = False
+        # Rows with no names are known by position alone, so one written as ",,," keeps its place.
+        if sheet.separator and not any(column.n_words for column in columns if not column.is_numeric):
+            data |= empty
     kinds = {"totals or averages": totals, "remarks or repeated names": remarks, "empty": empty & ~data}
-    return data, {kind: np.flatnonzero(rows) for kind, rows in kinds.items()}
+    return data, {kind: rows.nonzero()[0] for kind, rows in kinds.items()}
 
 
-def _footer(numeric: list[Column], text: list[Column], dropped: Array, lines: Array | None) -> Array:
+def _footer(sheet: Sheet, numeric: list[Column], text: list[pl.Series], dropped: Array) -> Array:
     """The last rows, if they have words and few numbers, from where a gap or their wording sets them off."""
-    rows = np.arange(len(dropped))[-ENDING_ROWS:]
-    text = [column.take(rows) for column in text]
-    numbers = sum((~np.isnan(column.values[rows]) for column in numeric), np.zeros(len(rows)))
-    slight = _matches(text, r"\S", len(rows)) & (2 * numbers < len(numeric))
-    ending = np.arange(len(rows)) > np.flatnonzero(~(slight | dropped[rows])).max(initial=-1)
-    set_off = (
-        dropped[rows]
-        | _matches(text[:1], _SUMMARY_LABEL, len(rows))
-        | _matches(text[:1], r":\s*$", len(rows))
-    )
-    filled = sum((column.cells.str.contains(r"\S").fill_null(False).to_numpy() for column in text), numbers)
+    rows = np.arange(max(len(dropped) - ENDING_ROWS, 0), len(dropped))
+    if sheet.continues or not text or not numeric:
+        return rows[:0]
+    numbers = (~np.isnan([column.values[rows[0] :] for column in numeric])).sum(axis=0)
+    slight, kept = 2 * numbers < len(numeric), ~dropped[rows]
+    if not slight[kept][-1:].any():
+        return rows[:0]
+    text = [cells.tail(len(rows)) for cells in text]
+    slight &= _matches(text, r"\S", len(rows))
+    ending = np.arange(len(rows)) > np.flatnonzero(kept & ~slight).max(initial=-1)
+    set_off = ~kept | _matches(text[:1], rf"{_SUMMARY_LABEL}|:\s*$", len(rows))
+    filled = sum((_matches([cells], r"\S", len(rows)) for cells in text), numbers)
     set_off |= (filled == 1) & _matches(text, _REMARK, len(rows))
-    if lines is not None and len(rows) > 2:  # a blank line comes before it
-        steps = np.diff(lines[rows], prepend=lines[rows[0]])
+    if sheet.lines is not None and len(rows) > 2:  # a blank line comes before it
+        steps = np.diff(sheet.lines[rows], prepend=sheet.lines[rows[0]])
         set_off |= steps > np.median(steps[1:])
-    return rows[(np.cumsum(ending & set_off) > 0) & ~dropped[rows]]
+    return rows[(np.cumsum(ending & set_off) > 0) & kept]
 
 
 def _without_numbers(numeric: list[Column], height: int) -> Array:
     bare = np.ones(height, bool)
     for column in numeric:
-        if column.counts[0] == height:
+        if column.n_numbers == height:
             return np.zeros(height, bool)
         bare &= np.isnan(column.values)
     return bare
@@ -84,80 +97,103 @@ def _without_numbers(numeric: list[Column], height: int) -> Array:
 
 def _filled_counts(columns: list[Column], rows: Array) -> Array:
     """How many cells of each of `rows` hold anything at all."""
-    if not len(rows):
-        return np.zeros(0, int)
     flat = [column for column in columns[:COLUMNS_JUDGED] if not column.cells.dtype.is_nested()]
-    cells = pl.concat([column.cells.gather(rows).cast(pl.String, strict=False) for column in flat])
+    cells = pl.concat([column.cells[rows].cast(pl.String, strict=False) for column in flat])
     return (cells.str.strip_chars() != "").fill_null(False).to_numpy().reshape(len(flat), -1).sum(axis=0)
 
 
-def _has_separators(columns: list[Column], height: int) -> Array:
-    """Where a row was written as ",,,". A blank line or an untouched sheet row has null for each cell."""
-    last = columns[-1]
-    return np.ones(height, bool) if last.is_typed else last.cells.is_not_null().to_numpy()
-
-
-def _matches(text: list[Column], pattern: str, height: int) -> Array:
+def _matches(text: Sequence[pl.Series], pattern: str, height: int) -> Array:
     found = np.zeros(height, bool)
-    for column in text:
-        found |= column.cells.str.contains(pattern).fill_null(False).to_numpy()
+    for cells in text:
+        found |= cells.str.contains(pattern).fill_null(False).to_numpy()
     return found
 
 
-def _totals(numeric: list[Column], text: list[Column], rows: Array, height: int) -> Array:
+def _totals(sheet: Sheet, numeric: list[Column], text: list[Column], candidates: Array) -> Array:
     """The rows that sum up others: by their label at the table's end, and by their values anywhere."""
-    totals = np.zeros(height, bool)
+    rows, totals = candidates.nonzero()[0], np.zeros(len(candidates), bool)
     if len(rows) < 3:
         return totals
-    ending = rows[-ENDING_ROWS:]
-    labels = [_matches([column.take(ending)], _SUMMARY_LABEL, len(ending)) for column in text]
-    for column, labelled in zip(text, labels, strict=True):
-        run = ending[np.flatnonzero(~labelled).max(initial=-1) + 1 :]
-        # "Average" as one rating among others, or Max among other names, is data.
-        if len(run) and (column.cells.is_in(column.cells.gather(run).to_list()).sum() == len(run)):
-            sure = column.cells.gather(run).str.contains(f"{_HAS_TOTAL}|(?i)mean|average|avg").any()
-            totals[run] |= bool(sure or column.is_numeric or len(run) > 1)
+    last = int(rows[-1])
+    for column in [] if sheet.continues else text:
+        if re.search(_SUMMARY_LABEL, column.cells[last] or ""):
+            totals[_labelled(column, rows[-ENDING_ROWS:])] = True
 
-    suspects = np.flatnonzero(_matches(text, _HAS_TOTAL, height) & ~totals)
-    details = np.zeros(height, bool)
-    details[rows] = True
-    details[suspects] = details[totals] = False
+    suspects = (_matches(_mentioning_totals(text), _HAS_TOTAL, len(totals)) & ~totals).nonzero()[0]
+    details = candidates & ~totals
     if len(suspects):
-        totals[suspects] = _are_sums(numeric, details, suspects)
-    last = rows[-1:]
+        details[suspects] = False
+        totals[suspects] = _are_sums(sheet, numeric, details, suspects)
     # The last may be a row of sums with no label, or with one that is not known here.
-    if details[last] and len(rows) > 4 and len(numeric) > 1:
+    if details[last] and len(rows) > 4 and len(numeric) > 1 and not sheet.continues:
         details[last] = False
-        sums = np.array(
-            [
-                any(_is_sum(values, details, last[0]) for values in column.possible_values)
-                for column in numeric[:8]
-            ]
-        )
-        totals[last] = sums.sum() >= max(2, 0.6 * len(sums))
+        sums = [
+            any(
+                _is_sum(values, details, last, sheet.earlier.get(column.name, 0))
+                for values in column.possible_values
+            )
+            for column in numeric[:8]
+        ]
+        totals[last] = sum(sums) >= max(2, 0.6 * len(sums))
     return totals
 
 
-def _is_sum(values: Array, details: Array, row: int) -> bool:
-    if len(values) > 1000 and not abs(float(values[row])) > np.abs(values[:1000].astype(float)).max():
+def _labelled(column: Column, ending: Array) -> Array:
+    """The last rows, if the column calls them totals or averages."""
+    cells = column.cells
+    run = ending[
+        np.flatnonzero(~_matches([cells[ending]], _SUMMARY_LABEL, len(ending))).max(initial=-1) + 1 :
+    ]
+    # "Average" as one rating among others, or Max among other names, is data.
+    if cells.is_in(cells[run].to_list()).sum() != len(run):
+        return run[:0]
+    sure = cells[run].str.contains(f"{_HAS_TOTAL}|(?i)mean|average|avg").any()
+    return run if sure or column.is_numeric or len(run) > 1 else run[:0]
+
+
+def _mentioning_totals(text: list[Column]) -> list[pl.Series]:
+    """The columns that are worth searching cell by cell."""
+    if not text:
+        return []
+    if len(text[0].values) * len(text) < FEW_CELLS:
+        joined = text[0].sheet.joined([column.position for column in text])
+        found = [joined.str.contains(_PART_OF_TOTAL).any()] * len(text)
+    else:
+        frame = pl.DataFrame({str(column.position): column.cells for column in text})
+        found = list(frame.select(pl.all().str.join("\n").str.contains(_PART_OF_TOTAL)).row(0))
+    return [column.cells for column, mentions in zip(text, found, strict=True) if mentions]
+
+
+def _is_sum(values: Array, details: Array, row: int, earlier: float) -> bool:
+    size = abs(float(values[row]))
+    if not size or (np.abs(values[:100][details[:100]].astype(float)) >= size).any():
+        return False  # the quick answer for most columns
+    known = details & (values == values)
+    if not math.isclose(values[row], values.sum(where=known, dtype=float) + earlier, rel_tol=1e-3):
         return False
-    others = np.nan_to_num(values[details].astype(float))
-    return bool(abs(values[row]) > np.abs(others).max() and np.isclose(values[row], others.sum(), rtol=1e-3))
+    return bool(size > np.abs(values[known].astype(float)).max(initial=0))
 
 
-def _are_sums(numeric: list[Column], details: Array, suspects: Array) -> Array:
+def _are_sums(sheet: Sheet, numeric: list[Column], details: Array, suspects: Array) -> Array:
     """Whether each suspect is, in most columns, the sum of all rows or of the group above or below it."""
-    votes, voters = np.zeros(len(suspects)), np.zeros(len(suspects))
+    votes, voters = np.zeros((2, len(suspects)))
+    # In a piece of a long file, some of the rows that the first and the last sum up may be out of sight.
+    cut_off = np.zeros(len(suspects), bool)
+    cut_off[0] |= bool(sheet.earlier)
+    cut_off[-1] |= sheet.continues
     for column in numeric:
         matches = []
         for values in column.possible_values:
-            running = np.cumsum(np.where(details, np.nan_to_num(values), 0), dtype=float)
+            others = np.where(details, np.nan_to_num(values), 0).astype(float)
+            running = np.cumsum(others)
             groups = np.diff(running[suspects], prepend=0, append=running[-1])
+            whole = running[-1] + sheet.earlier.get(column.name, 0)
             matches += [
-                np.isclose(values[suspects], total, rtol=1e-3)
-                for total in (groups[:-1], groups[1:], running[-1])
+                np.isclose(values[suspects], total, rtol=1e-3) for total in (groups[:-1], groups[1:], whole)
             ]
+            matches.append(cut_off & (np.abs(values[suspects]) > np.abs(others).max()))
         telling = np.nan_to_num(column.values[suspects]) != 0
         votes += telling & np.any(matches, axis=0)
         voters += telling
-    return (votes > 0) & (2 * votes >= voters)
+    sums = (votes > 0) & (2 * votes >= voters)
+    return sums | (cut_off & (2 * sums.sum() > len(sums)))

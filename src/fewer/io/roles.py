@@ -35,22 +35,25 @@ _DIGIT_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}-\d\d$"
 _DATE = rf"(?i)^\s*(?:{_DIGIT_DATE}|\d\d?:\d\d|\d\d?[ -]{_MONTH}|{_MONTH}\.? \d)"
 SHORTEST_COUNTER = 10
 SAMPLE_ROWS = 1000
+DATES_JUDGED = 25
 
 
 def why_not_a_quantity(column: Column, position: int) -> str | None:
     """The reason to leave a column out, or None to use it."""
-    numbers, words = column.counts
+    numbers, words = column.n_numbers, column.n_words
     if not numbers and not words:
         return EMPTY
     if not column.is_numeric:
         return _kind_of_text(column)
     head = column.values[:SAMPLE_ROWS]
-    if head[0] != head[0] and np.isnan(column.values).all():
+    if (first := float(head[0])) < 10_000 and first % 1 > 0:
+        return _mixed(column)  # the quick answer for most columns of a wide table
+    if first != first and np.isnan(column.values).all():
         return EMPTY
     parts = _name_parts(column.name)
     if _DATE_WORDS.intersection(parts) and (head > 10_000).any() and not (head < 10_000).any():
         return DATES
-    if head.dtype.kind == "f" and (np.trunc(head) < head).any():
+    if head.dtype.kind == "f" and (np.trunc(head) != head).any(where=head == head):
         return _mixed(column)
     if parts and (parts[-1] in _ID_WORDS or parts[0] in _ID_WORDS):
         return IDS
@@ -73,18 +76,18 @@ def _kind_of_text(column: Column) -> str:
         return TRUTH
     if kind.is_nested() or kind == pl.Binary:
         return "lists or other structures"
-    sample = column.cells.head(SAMPLE_ROWS).cast(pl.String).replace("", None).drop_nulls()
-    if len(sample) and sample.str.contains(_DATE).sum() > len(sample) / 2:
-        return DATES
-    return TEXT
+    if kind != pl.String:
+        return TEXT
+    sample = [cell for cell in column.cells.drop_nulls().head(DATES_JUDGED).to_list() if cell]
+    return DATES if sum(bool(re.search(_DATE, cell)) for cell in sample) > len(sample) / 2 else TEXT
 
 
 def _mixed(column: Column) -> str | None:
     """Many different words among the numbers make a column of codes, such as ticket numbers."""
-    numbers, words = column.counts
-    if column.readings is None or words <= max(numbers / 10, 3):
+    numbers, words = column.n_numbers, column.n_words
+    if words <= 3 or words <= numbers / 10 or (readings := column.readings) is None:
         return None
-    strays = column.cells.filter(column.readings.words)
+    strays = column.cells.filter(readings.words)
     if strays.n_unique() <= 3:
         return None
     return f"text mixed with numbers ({words:,} cells such as {strays[0][:30]!r})"
@@ -95,8 +98,10 @@ def _counter(column: Column, hinted: bool) -> str | None:
     head = head[head == head]
     if len(head) < (3 if hinted else SHORTEST_COUNTER):
         return None
-    if not hinted and (head[0] == head[1] or head[1] == head[2]):
-        return None  # the quick answer for most columns of a wide table
+    few = head[:SHORTEST_COUNTER].tolist()
+    spread = max(few) - min(few)
+    if not hinted and max(few) < 2**53 and (len(set(few)) < len(few) or spread > 1.1 * column.n_numbers):
+        return None  # the quick answer for most columns: a repeat, or too wide a spread
     if np.abs(head).max() >= 2**53:
         return IDS if len(np.unique(head)) > 0.9 * len(head) and column.cells.dtype.is_integer() else None
     in_step = np.count_nonzero(np.diff(head.astype(np.float64)) == 1) / (len(head) - 1)
@@ -115,16 +120,13 @@ def _counter(column: Column, hinted: bool) -> str | None:
 
 def spelt_as_code(column: Column) -> str | None:
     """Whole numbers that arithmetic would spoil: with leading zeros, or too long for a float."""
-    if column.readings is None or not (np.abs(column.values[:SAMPLE_ROWS]) >= 10).any():
+    if column.batch is None or not column.batch.may_be_codes[column.row]:
         return None
-    lengths = column.cells.str.len_bytes().to_numpy()
-    if not (
-        (lengths >= 3) & ((np.abs(column.values) < 10.0 ** np.minimum(lengths - 1, 99)) | (lengths > 15))
-    ).any():
+    if not (np.abs(column.values[:SAMPLE_ROWS]) >= 10).any():
         return None
     if column.cells.str.contains(r"""^\s*(?:'|=")?0\d{2,}"?\s*$""").any():
         return LEADING_ZEROS
-    return IDS if column.cells.str.contains(r"^\s*\d{16,}\s*$").sum() > column.counts[0] / 2 else None
+    return IDS if column.cells.str.contains(r"^\s*\d{16,}\s*$").sum() > column.n_numbers / 2 else None
 
 
 def names_rows(columns: list[Column], reasons: dict[str, str]) -> str | None:

@@ -14,6 +14,7 @@ BLANKS = [
     *["?", "-", "--", "---", "–", "—", ".", "..", "..."],
     *["#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"],
 ]
+_BLANK_WORDS = "|".join(map(pl.escape_regex, BLANKS))
 _MONEY = r"[A-Z]{0,2}\p{Sc}|[円元원]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč"
 # A single letter counts as a unit only after a space: 3m and 12g are as often names.
 MEASURE = (
@@ -22,6 +23,10 @@ MEASURE = (
 )
 _UNIT = f"(?:{_MONEY}|{MEASURE})"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
+_SIGNS = "[^a-zA-Z0-9]*"
+# What is neither of these, such as a name or a date, is a word, and is spared the full reading.
+_OUTLINE = rf"^{_SIGNS}(?:{_MONEY})?{_SIGNS}[0-9][0-9.,' ]*{_EXPONENT}{_SIGNS}{_UNIT}?{_SIGNS}$"
+_MAY_NORMALISE = r"[\x00\p{Cf}\p{Zs}\p{No}\x{2000}-\x{24ff}\x{3300}-\x{33ff}\x{fe00}-\x{ffff}µ&&[^ ]]"
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Readings:
     words: Array
     """True where a cell is neither a number nor a blank."""
     dressed: Array
-    """True where a number has more than digits, a sign, a point and an exponent."""
+    """True where a number has more than digits, a sign, one mark and an exponent."""
 
     def __getitem__(self, index: object) -> "Readings":
         return Readings(self.point[index], self.comma[index], self.words[index], self.dressed[index])  # type: ignore[call-overload]
@@ -49,18 +54,27 @@ class Readings:
     def reshape(self, *shape: int) -> "Readings":
         return Readings(*(part.reshape(shape) for part in (self.point, self.comma, self.words, self.dressed)))
 
-    def marks(self) -> set[str]:
-        """The decimal marks that some cell cannot be read without."""
+    @property
+    def twofold(self) -> Array:
+        """Where the two marks give two different numbers."""
+        return (self.point < self.comma) | (self.point > self.comma)
+
+    def sure(self) -> tuple[Array, Array]:
+        """Where a cell cannot be read without a decimal point, and where not without a decimal comma."""
         no_point, no_comma = np.isnan(self.point), np.isnan(self.comma)
-        return {mark for mark, sure in [(".", no_comma > no_point), (",", no_point > no_comma)] if sure.any()}
+        return no_comma > no_point, no_point > no_comma
+
+    def marks(self) -> set[str]:
+        return {mark for mark, sure in zip(".,", self.sure(), strict=True) if sure.any()}
 
 
 def _trimmed(cells: pl.Expr) -> pl.Expr:
     return cells.str.normalize("NFKC").str.replace_all(r"[\p{Cf}\x00]", "").str.strip_chars()
 
 
-def _is_blank(trimmed: pl.Expr, extra: Sequence[str] = ()) -> pl.Expr:
-    return trimmed.str.to_lowercase().is_in([word.strip().lower() for word in [*BLANKS, *extra]])
+def _blank_pattern(extra: Sequence[str]) -> str:
+    words = "|".join([_BLANK_WORDS, *(pl.escape_regex(word.strip()) for word in extra)])
+    return rf"(?i)^\s*(?:{words})\s*$"
 
 
 def _bare(trimmed: pl.Expr) -> pl.Expr:
@@ -84,16 +98,14 @@ def _under(bare: pl.Expr, decimal: str, thousands: str) -> pl.Expr:
 
 def _plain(cells: pl.Series) -> tuple[Array, Array, Array]:
     """For cells such as 1.234: their values, the same if the point groups thousands, and which are not so."""
-    parsed = cells.cast(pl.Float64, strict=False)
-    values = parsed.to_numpy(writable=True)
-    others = values.copy()
-    pointed = (parsed.is_not_null() & cells.str.contains(".", literal=True)).fill_null(False).to_numpy()
-    if pointed.any():
-        others[pointed] = np.nan
-        maybe = np.flatnonzero(pointed & (cells.str.slice(-4, 1) == ".").fill_null(False).to_numpy())
-        grouped = maybe[cells.gather(maybe).str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").to_numpy()]
-        others[grouped] = np.rint(1000 * values[grouped])
-    return values, others, (parsed.is_null() & cells.is_not_null()).to_numpy()
+    values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    lengths, points = cells.str.len_bytes().to_numpy(), cells.str.find(".", literal=True).to_numpy()
+    others = np.where(points >= 0, np.nan, values)
+    sizes = np.abs(values)
+    if (maybe := (lengths - points == 4) & (sizes >= 1) & (sizes < 1000)).any():
+        maybe[maybe] = cells.filter(maybe).str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$").to_numpy()
+        others[maybe] = np.rint(1000 * values[maybe])
+    return values, others, np.isnan(values) & (lengths > 0)
 
 
 def read_cells(cells: pl.Series, blanks: Sequence[str] = ()) -> Readings:
@@ -102,18 +114,24 @@ def read_cells(cells: pl.Series, blanks: Sequence[str] = ()) -> Readings:
         cells = cells.clone().scatter(cells.str.strip_chars().is_in(list(blanks)).arg_true(), None)
     point, comma, unread = _plain(cells)
     words, dressed = np.zeros((2, len(cells)), bool)
-    rest = np.flatnonzero(unread)
+    rest = unread.nonzero()[0]
+    if len(rest):
+        cells = cells.filter(unread)
+        unread = cells.str.contains(f"{_OUTLINE}|{_MAY_NORMALISE}").to_numpy()
+        words[rest] = ~(unread | cells.str.contains(_blank_pattern(blanks)).to_numpy())
+        rest = rest[unread]
     if len(rest):
         cells = cells.filter(unread)
         comma[rest], point[rest], unread = _plain(cells.str.replace(",", ".", literal=True))
-        dressed[rest], rest, cells = ~unread, rest[unread], cells.filter(unread)
+        rest = rest[unread]
     if len(rest):
         cell = pl.col("cell")
         found = (
-            cells.to_frame("cell")
+            cells.filter(unread)
+            .to_frame("cell")
             .lazy()
             .select(_trimmed(cell))
-            .select(_bare(cell), blank=_is_blank(cell, blanks))
+            .select(_bare(cell), blank=cell.str.contains(_blank_pattern(blanks)))
             .select("blank", point=_under(cell, ".", ","), comma=_under(cell, ",", "."))
             .collect()
         )

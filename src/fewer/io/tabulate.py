@@ -10,26 +10,24 @@ from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io import roles
 from fewer.io.categories import as_categories
-from fewer.io.column import Column, read_columns
+from fewer.io.column import Column, read_columns, take
 from fewer.io.header import column_names, is_unnamed
 from fewer.io.names import Names, listed
 from fewer.io.reasons import EMPTY, NOT_ASKED, REFUSED
 from fewer.io.records import find_non_data
 from fewer.io.request import Request
-from fewer.io.sheet import Sheet, cut
+from fewer.io.sheet import Sheet, Strip
 from fewer.io.table import Table
 from fewer.io.values import Numbers, as_variable, side_by_side
-from fewer.kernels import pool
 
 MOST_CATEGORIES = 1000
-LONG_COLUMN = 100_000
 
 
 def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
     if request.transpose:
         sheet, request = _transposed(sheet, request)
-    columns, rows, notes = _data_rows(sheet, request)
-    names = Names(sheet.names)
+    columns, notes = _data_rows(sheet, request)
+    sheet, names = columns[0].sheet, Names(sheet.names)
     label = None if request.label is None else columns[names.find(request.label)]
     coded = {
         sheet.names[position]: _coded(columns[position]) for position in names.find_all(request.categorical)
@@ -41,14 +39,10 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
     shown = {*(column.name for column in used), *ignored, *set_aside}
 
     def cells(wanted: Sequence[str]) -> pl.LazyFrame:
-        chosen = [columns[names.find(name)] for name in wanted]
-        if sheet.retype is None or not any(column.is_typed for column in chosen):
-            return pl.LazyFrame({column.name: column.as_typed for column in chosen})
-        typed = sheet.retype().select(pl.nth([names.find(name) for name in wanted]))
-        if rows is None:
-            return typed
-        dropped = np.setdiff1d(np.arange(len(sheet.cells[0])), rows, assume_unique=True)
-        return typed.filter(~pl.int_range(pl.len()).is_in(dropped.tolist()))
+        positions = [names.find(name) for name in wanted]
+        if sheet.retype is None or not any(columns[at].is_typed for at in positions):
+            return pl.LazyFrame([sheet.cells[at].alias(sheet.names[at]) for at in positions])
+        return sheet.retype().select(pl.nth(positions))
 
     table = Table(
         X=None,
@@ -59,32 +53,33 @@ def tabulate(sheet: Sheet, request: Request, source: str) -> Table:
         ignored=ignored,
         name_column=roles.names_rows(columns, ignored),
         row_is="a column of the file" if request.transpose else "a row of the file",
-        lines=sheet.lines if rows is None or sheet.lines is None else sheet.lines[rows],
+        lines=sheet.lines,
         file_columns=[name for name in sheet.names if name in shown],
         header=sheet.names,
         cells=cells,
     )
-    numbers = Numbers(sheet, used, request.decimal, table.place)
+    numbers = Numbers(columns, request.decimal, table.place)
     X = side_by_side(
         [numbers.of(column) for column in used] + [codes for codes, _ in coded.values()],
-        len(columns[0].cells),
+        sheet.height,
     )
     y = as_variable(label.cells) if label else None
     return replace(table, X=X, y=y, notes=notes + numbers.notes, decimal_marks=numbers.file_marks)
 
 
-def _data_rows(
-    sheet: Sheet, request: Request, keep_words: bool = False
-) -> tuple[list[Column], Array | None, list[str]]:
-    """The columns without the rows that are not data, the rows kept (None for all), and notes."""
-    if not sheet.cells or not len(sheet.cells[0]):
+def _data_rows(sheet: Sheet, request: Request, keep_words: bool = False) -> tuple[list[Column], list[str]]:
+    """The columns without the rows that are not data, and notes."""
+    if not sheet.height:
         raise InputError("The file has no rows of data.")
     columns = read_columns(sheet, request.na)
-    if len(sheet.cells[0]) > LONG_COLUMN:  # each is a copy, worth making on all threads
-        pool.run(lambda column: column.values, [column for column in columns if column.is_numeric])
+    if sheet.retype and "," not in sheet.marks and any("," in c.marks and c.is_numeric for c in columns):
+        # A late decimal comma puts in doubt what the parser took for decimal points.
+        pairs = zip(columns, sheet.retype().collect(), strict=True)
+        sheet = replace(sheet, cells=[text if column.is_typed else column.cells for column, text in pairs])
+        columns = read_columns(sheet, request.na)
     if sheet.all_data:
-        return columns, None, list(sheet.notes)
-    is_data, others = find_non_data(columns, sheet.lines, keep_words=keep_words)
+        return columns, list(sheet.notes)
+    is_data, others = find_non_data(sheet, columns, keep_words=keep_words)
     if not is_data.any():
         raise InputError("No row of the file holds a table's numbers. Check its format, and --separator.")
     notes = list(sheet.notes)
@@ -92,10 +87,7 @@ def _data_rows(
         if len(rows):
             word, places = ("row", rows) if sheet.lines is None else ("line", sheet.lines[rows])
             notes.append(f"Skipped as {kind}: {word}{'s' * (len(rows) > 1)} {listed(places.tolist())}.")
-    if is_data.all():
-        return columns, None, notes
-    rows = np.flatnonzero(is_data)
-    return [column.take(rows) for column in columns], rows, notes
+    return columns if is_data.all() else take(columns, np.flatnonzero(is_data)), notes
 
 
 def _choose(
@@ -107,7 +99,7 @@ def _choose(
     refused = set(names.find_all(request.ignore))
     chosen, ignored = set(), {}
     for position, column in enumerate(columns):
-        if column.name in set_aside:
+        if set_aside and column.name in set_aside:
             continue
         if asked is not None and position in asked and position not in refused:
             chosen.add(position)
@@ -145,7 +137,7 @@ def _coded(column: Column) -> tuple[Array, list[str]]:
 
 def _transposed(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:
     """The sheet with its columns of numbers as rows. --ignore may name the file's rows or its columns."""
-    columns, _, notes = _data_rows(sheet, request, keep_words=True)
+    columns, notes = _data_rows(sheet, request, keep_words=True)
     asked = [request.ignore] if isinstance(request.ignore, str | int) else request.ignore
     items = [part for item in asked for part in str(item).split(",")]
     names = Names(sheet.names)
@@ -164,11 +156,13 @@ def _transposed(sheet: Sheet, request: Request) -> tuple[Sheet, Request]:
     height = len(samples[0].cells)
     kind = pl.Float64 if all(column.is_typed for column in samples) else pl.String
     cells = pl.concat([column.cells.cast(kind) for column in samples], rechunk=True)
-    cells = cells.gather(np.arange(len(cells)).reshape(len(samples), height).T.ravel())
     row_names = heading.cells.cast(pl.String).to_list() if heading else [str(row) for row in range(height)]
     turned = Sheet(
         column_names(["sample", *row_names], height + 1),
-        [pl.Series([f"{column.name}" for column in samples]).cast(pl.Categorical), *cut(cells, height)],
+        [
+            pl.Series([f"{column.name}" for column in samples]).cast(pl.Categorical),
+            *Strip.of_rows(cells, height),
+        ],
         notes=notes,
         separator=sheet.separator,
         marks=sheet.marks,

@@ -11,7 +11,7 @@ from fewer.io.column import Column, read_columns
 from fewer.io.names import listed
 from fewer.io.roles import spelt_as_code
 from fewer.io.sheet import Sheet
-from fewer.io.spelling import Readings, tidy_text, units_of
+from fewer.io.spelling import Readings, read_cells, tidy_text, units_of
 from fewer.kernels import pool
 
 CELLS_A_BLOCK = 1 << 17
@@ -20,12 +20,10 @@ CELLS_A_BLOCK = 1 << 17
 class Numbers:
     """Reads columns under the decimal mark that they, or else their file, show."""
 
-    def __init__(
-        self, sheet: Sheet, columns: list[Column], decimal: str | None, place: Callable[[int], str]
-    ) -> None:
+    def __init__(self, columns: list[Column], decimal: str | None, place: Callable[[int], str]) -> None:
+        sheet = columns[0].sheet
         self._separator, self._decimal, self._place = sheet.separator, decimal, place
-        self._marks = {column.name: column.readings.marks() for column in columns if column.readings}
-        self.file_marks = sheet.marks.union(*self._marks.values())
+        self.file_marks = sheet.marks.union(*{column.marks for column in columns if column.is_numeric})
         self._percentages: list[str] = []
 
     @property
@@ -34,10 +32,10 @@ class Numbers:
         return [f"Per cent signs were dropped, so 12% is 12, in: {listed(names)}."] if names else []
 
     def of(self, column: Column) -> Array:
-        if column.is_typed:
+        if column.is_typed or (column.is_plain and not self._decimal):
             return column.values
         readings = column.readings
-        if readings is None or column.counts[1]:
+        if readings is None or column.n_words:
             self._refuse_words(column)
             return column.values
         if readings.dressed.any():
@@ -49,10 +47,10 @@ class Numbers:
                     column, unfit, f"is not a number under --decimal {self._decimal!r}. Correct it."
                 )
             return values
-        twofold = (readings.point < readings.comma) | (readings.point > readings.comma)
+        twofold = readings.twofold
         if not twofold.any():
             return column.values
-        marks = self._marks[column.name] or self.file_marks or self._usual_mark(readings, twofold)
+        marks = column.marks or self.file_marks or self._usual_mark(readings, twofold)
         if len(marks) != 1:
             row = int(np.argmax(twofold))
             advice = "Pass --decimal . or --decimal , to say which mark is the decimal one."
@@ -70,7 +68,9 @@ class Numbers:
         return set() if self._separator == ";" or has_commas or beside_hundreds else {"."}
 
     def _refuse_words(self, column: Column) -> None:
-        words = column.cells.is_not_null().to_numpy() if column.readings is None else column.readings.words
+        cells = column.cells
+        readings = column.readings or (read_cells(cells) if cells.dtype == pl.String else None)
+        words = cells.is_not_null().to_numpy() if readings is None else readings.words
         if words.any():
             advice = "Correct it, pass it to --na if it means a blank, or --ignore the column."
             if not column.is_numeric:
@@ -109,10 +109,10 @@ def as_variable(cells: pl.Series) -> Array:
             f"Column {cells.name!r} holds {cells.dtype}, which is neither numbers nor categories."
         )
     (column,) = read_columns(Sheet([""], [cells]), ())
-    if not column.is_numeric or column.counts[1] or spelt_as_code(column) or _mixes_units(column):
+    if not column.is_numeric or column.n_words or spelt_as_code(column) or _mixes_units(column):
         return tidy_text(cells)
     readings = column.readings
-    values = readings.comma if readings and readings.marks() == {","} else column.values
+    values = readings.comma if readings and column.marks == {","} else column.values
     whole = np.isfinite(values).all() and not (values % 1).any() and np.abs(values).max() < 2**53
     return values.astype(np.int64) if whole else values
 
