@@ -32,6 +32,19 @@ def srgb_profile():
     return ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 
+def profile(kind, space, connection, tag, body):
+    """An ICC profile of version 2 with one tag."""
+    d50 = struct.pack(">3I", 0xF6D6, 0x10000, 0xD32D)
+    header = struct.pack(
+        ">I4xI4s4s4s12x4s28x12s48x", 144 + len(body), 0x02100000, kind, space, connection, b"acsp", d50
+    )
+    return header + struct.pack(">I4sII", 1, tag, 144, len(body)) + body
+
+
+def srgb_level(light):
+    return 255 * np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
 def test_pngsuite(data):
     expected = np.load(data / "pngsuite" / "expected_rgba.npz")
     files = list((data / "pngsuite").glob("*.png"))
@@ -87,6 +100,34 @@ def test_a_profile_is_converted_to_srgb(sticker, mode):
     plain = read_image(saved(image, "PNG"))
     assert np.abs(pixels[..., :3] - plain[..., 2::-1]).max() <= 1
     assert np.array_equal(pixels[..., 3:], plain[..., 3:])
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "I;16"])
+def test_a_grey_profile_is_converted_to_srgb(mode):
+    linear = profile(b"mntr", b"GRAY", b"XYZ ", b"kTRC", b"curv" + bytes(8))  # a curve of no points is a line
+    levels = np.arange(256, dtype=np.uint8)[None]
+    stored = {"L": levels, "LA": np.dstack([levels, levels[:, ::-1]]), "I;16": levels * np.uint16(257)}[mode]
+    pixels = read_image(saved(stored, "PNG", icc_profile=linear))
+    assert np.abs(pixels[..., :3] - srgb_level(levels / 255)[..., None]).max() <= 1.5
+    assert mode != "LA" or np.array_equal(pixels[..., 3], levels[:, ::-1])
+
+
+@pytest.mark.parametrize("format", ["TIFF", "JPEG"])
+def test_a_cmyk_profile_is_converted_to_srgb(format):
+    # A press with four grey inks, each of which takes its own amount from L*.
+    darkening = np.array([10, 20, 30, 40])
+    lightness = 100 - np.indices([2] * 4).reshape(4, -1).T @ darkening
+    corners = np.column_stack([lightness * 2.55, np.full((16, 2), 128)]).round().astype(np.uint8)
+    matrix, ramp = (np.eye(3) * 2**16).astype(">i4").tobytes(), bytes(range(256))
+    table = b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + matrix + 4 * ramp + corners.tobytes() + 3 * ramp
+    inks = np.vstack([np.zeros(4), 255 * np.eye(4)]).astype(np.uint8).repeat(8, axis=0)
+    image, press = (
+        Image.frombytes("CMYK", (40, 1), inks.tobytes()),
+        profile(b"prtr", b"CMYK", b"Lab ", b"A2B0", table),
+    )
+    pixels = read_image(saved(image, format, icc_profile=press))
+    expected = srgb_level(((116 - np.append(0, darkening)) / 116) ** 3)
+    assert np.abs(pixels[0, 4::8] - expected[:, None]).max() <= 3
 
 
 def test_an_srgb_profile_changes_nothing_and_a_damaged_one_is_named(photo):

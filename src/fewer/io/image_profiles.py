@@ -3,12 +3,13 @@
 import io
 import warnings
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
 import numpy as np
 from PIL import Image, ImageCms
 
+Converter = Callable[[Image.Image], Image.Image]
 # Pillow's mode for each kind of profile, with the modes of the images that it can describe.
 _DESCRIBES = {
     "GRAY": ("L", {"L", "P"}),
@@ -17,7 +18,7 @@ _DESCRIBES = {
 }
 
 
-def srgb_converter(image: Image.Image, mode: str, name: str) -> Callable[[Image.Image], Image.Image]:
+def srgb_converter(image: Image.Image, mode: str, name: str) -> Converter:
     """A function from any 8-bit part of `image` to sRGB in `mode`, which is "RGB" or "RGBA"."""
     transform = None
     if profile := image.info.get("icc_profile"):
@@ -34,8 +35,8 @@ def srgb_converter(image: Image.Image, mode: str, name: str) -> Callable[[Image.
         plain = part if part.mode == mode else part.convert(mode)
         if transform is None:
             return plain
-        source = part if part.mode == transform.input_mode else plain.convert(transform.input_mode)
-        managed = transform.apply(source)
+        source_mode, apply = transform
+        managed = apply(part if part.mode == source_mode else plain.convert(source_mode))
         if mode == "RGBA":
             managed.putalpha(plain.getchannel("A"))
         return managed
@@ -44,14 +45,25 @@ def srgb_converter(image: Image.Image, mode: str, name: str) -> Callable[[Image.
 
 
 @lru_cache(maxsize=8)
-def _transform(profile: bytes, image_mode: str) -> ImageCms.ImageCmsTransform | None:
-    """The transform to sRGB, or None if the profile is sRGB in all but name."""
+def _transform(profile: bytes, image_mode: str) -> tuple[str, Converter] | None:
+    """A mode and the transform from it to sRGB, or None if the profile is sRGB in all but name."""
     source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
     mode, described = _DESCRIBES[source.profile.xcolor_space]
     if image_mode not in described:
         raise KeyError(image_mode)
-    transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
+    # LittleCMS's own shortcut for grey is up to ten levels out in the shadows. A table of all 256 is exact.
+    flags = ImageCms.Flags.NOOPTIMIZE if mode == "L" else ImageCms.Flags.NONE
+    apply: Converter = ImageCms.buildTransform(
+        source, ImageCms.createProfile("sRGB"), mode, "RGB", flags=flags
+    ).apply
+    if mode == "L":
+        levels = apply(Image.frombytes("L", (256, 1), bytes(range(256))))
+        apply = partial(_through_table, np.asarray(levels)[0].T.ravel().tolist())
     grid = np.array([list(product(range(0, 256, 17), repeat=3))], np.uint8)
     probe = Image.fromarray(grid).convert(mode)
-    change = np.asarray(transform.apply(probe), int) - np.asarray(probe.convert("RGB"))
-    return transform if np.abs(change).max() > 1 else None
+    change = np.asarray(apply(probe), int) - np.asarray(probe.convert("RGB"))
+    return (mode, apply) if np.abs(change).max() > 1 else None
+
+
+def _through_table(table: list[int], grey: Image.Image) -> Image.Image:
+    return grey.convert("RGB").point(table)
