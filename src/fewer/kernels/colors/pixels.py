@@ -16,8 +16,10 @@ from fewer.kernels.simd import (
     I32,
     LANES,
     Vector,
+    bits,
     convert,
     emit_address,
+    emit_join,
     emit_shuffle,
     fma,
     load,
@@ -53,11 +55,17 @@ def _load_run(typing: Any, pixels: Any, position: Any, channels: Any) -> Any:
     size = channels.literal_value
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        offset = builder.mul(args[1], args[1].type(size))
-        pointer, vector = emit_address(context, builder, pixels, args[0], offset, RUN * size)
-        order = [size * at + byte if byte < size else RUN * size for at in range(RUN) for byte in range(4)]
-        padded = emit_shuffle(builder, builder.load(pointer, align=1, typ=vector), vector(255), order)
-        return builder.bitcast(padded, ir.VectorType(I32, RUN))
+        # A load of 48 bytes would be taken apart byte by byte. Every CPU can shuffle 16 in one step.
+        first, parts = builder.mul(args[1], args[1].type(size)), []
+        for wanted in range(0, RUN * size, 4 * size):
+            start = min(wanted, RUN * size - 16)
+            offset = builder.add(first, first.type(start))
+            pointer, vector = emit_address(context, builder, pixels, args[0], offset, 16)
+            order = [wanted - start + size * (at // 4) + min(at % 4, size - 1) for at in range(16)]
+            part = emit_shuffle(builder, builder.load(pointer, align=1, typ=vector), vector(None), order)
+            parts.append(builder.bitcast(part, ir.VectorType(I32, 4)))
+        words = emit_join(builder, parts)
+        return builder.or_(words, words.type(int(OPAQUE) if size == 3 else 0))
 
     return Vector(types.uint32, RUN)(pixels, types.intp, channels), emit
 
@@ -97,6 +105,16 @@ def read_run(pixels: Array, position: int, count: int, words: Array, at: int) ->
         store(words, at, _load_run(pixels, position, 3))
     else:
         store(words, at, _load_run(pixels, position, 4))
+
+
+@inlined
+def is_all(pixels: Array, position: int, word: Any) -> bool:
+    """Whether RUN more pixels follow, and all have that word."""
+    if position + RUN > len(pixels):
+        return False
+    words = _load_run(pixels, position, 3) if pixels.shape[1] == 3 else _load_run(pixels, position, 4)
+    same = words == splat(word, RUN) if word else words < splat(VISIBLE, RUN)
+    return bits(same) == np.uint64(2**RUN - 1)
 
 
 @inlined
