@@ -116,6 +116,29 @@ def test_one_opaque_pixel_that_no_sample_meets_stays_opaque():
     assert fewer.quantize(pixels, 8).to_array()[400, 400, 3] == 255
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+def test_the_rare_shades_of_a_flat_image_are_all_counted(channels):
+    """Two hundred far-flung pixels, among millions in stripes of four colours that each vary by a level."""
+    random = np.random.default_rng(0)
+    stripes = np.repeat([20, 90, 160, 230], 300)[:, None] + np.arange(1403) // 701
+    pixels = np.dstack([stripes] * 3 + [np.full_like(stripes, 255)] * (channels - 3)).astype(np.uint8)
+    specks = random.choice(1200, 200, replace=False), random.integers(1403, size=200), slice(3)
+    pixels[specks] = random.integers(0, 256, (200, 3))
+    result = fewer.quantize(pixels, 205, space="rgb")
+    errors = np.square(result.to_array()[..., :3].astype(int) - pixels[..., :3])
+    assert errors.max() <= 20**2
+    assert result.mse == pytest.approx(errors.mean())
+    assert np.array_equal(result.counts, np.bincount(result.indices.ravel()))
+
+
+def test_a_flat_image_with_too_many_colours_to_count_is_sampled():
+    pixels = np.full((1500, 1000, 3), 255, np.uint8)
+    pixels[::25] = np.random.default_rng(0).integers(0, 256, (60, 1000, 3))
+    result = fewer.quantize(pixels, 64)
+    assert result.n_colors == 64
+    assert result.mse == pytest.approx(np.square(result.to_array() - pixels.astype(np.float32)).mean(), 1e-4)
+
+
 def test_a_small_bright_detail_keeps_its_colour(photo):
     dusk = np.array(Image.fromarray(photo // 3).resize((2000, 1500)))
     dusk[700:708, 900:908] = 255, 240, 20
@@ -234,7 +257,7 @@ def test_a_shared_palette_serves_like_one_for_all_the_pixels(photo):
         ({"dither": float("nan")}, "from 0 to 1"),
         ({"space": "hsv"}, "oklab"),
         ({"psnr": -1}, "decibels"),
-        ({"seed": -1}, "seed"),
+        ({"random_state": -1}, "random_state"),
         ({"keep": "blurple"}, "'blurple' is not a colour"),
         ({"keep": [(0, 0, 256)]}, "not a colour"),
         ({"n_colors": 2, "keep": "red green blue"}, "3 colours cannot be kept"),

@@ -80,6 +80,7 @@ def command(
         )
     if shared and psnr:
         raise click.UsageError("--psnr picks a count for each image, so --shared cannot go with it.")
+    choosing["random_state"] = choosing.pop("seed")
     kept = np.vstack([as_colors(colors) for colors in keep]) if keep else None
     given = None if palette is None else as_colors(palette)
     jobs = plan(images, output, format_name, as_json)

@@ -35,10 +35,9 @@ def choose_palette(images: Iterator[Survey], n_colors: int, space: Space, keep: 
             pins.add(TRANSPARENT)
         if image.background is not None:
             backgrounds[image.background] = None
-        if image.distinct is None:
-            are_few = False
-        else:
-            every_color.update(image.distinct.words.tolist())
+        are_few = are_few and image.census is not None and max(len(image.words), len(every_color)) <= n_colors
+        if are_few:
+            every_color.update(image.words.tolist())
     if are_few and len(every_color | pins) <= n_colors:
         return np.array(sorted(every_color | pins), np.uint32)
     if len(pins) > n_colors or pins == {TRANSPARENT} and n_colors == 1:

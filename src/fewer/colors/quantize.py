@@ -4,22 +4,25 @@ import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.colors.census import take_census
 from fewer.colors.palette import choose_palette
 from fewer.colors.remap import remap, reorder
 from fewer.colors.result import MAX_COLORS, SPACES, Quantized
 from fewer.colors.spaces import space_for
 from fewer.colors.survey import Survey, survey
-from fewer.colors.words import TRANSPARENT, find_distinct, flat, has_transparent, to_colors, to_words
+from fewer.colors.words import TRANSPARENT, flat, has_transparent, to_colors, to_words
 from fewer.errors import InputError
 from fewer.io.image_reader import ImageSource, read_image
 from fewer.io.palettes import Colors, as_colors
 from fewer.kernels import pool
 from fewer.kernels.colors.pixels import OPAQUE
 from fewer.progress import announce
+from fewer.seeds import seed_from
 
 
 def quantize(
@@ -31,7 +34,7 @@ def quantize(
     psnr: float | None = None,
     keep: Colors | None = None,
     palette: Colors | None = None,
-    seed: int = 0,
+    random_state: Any = 0,
 ) -> Quantized:
     """Reduce an image to at most `n_colors` colours.
 
@@ -57,7 +60,7 @@ def quantize(
     palette : colours, or the path of a .json, .css or .gpl file or of an image, optional
         Map onto these, in this order, rather than choose. A transparent colour is added if the
         image needs one.
-    seed : int
+    random_state : int, generator or None
         Picks the pixels that are sampled.
 
     Returns
@@ -73,7 +76,7 @@ def quantize(
     >>> result.palette.shape, round(result.psnr)
     ((4, 3), 23)
     """
-    kept = _checked(n_colors, space, keep, seed)
+    kept, seed = _checked(n_colors, space, keep), seed_from(random_state)
     if not isinstance(dither, Real) or not 0 <= dither <= 1:
         raise InputError(f"dither must be a number from 0 to 1, not {dither!r}.")
     if psnr is not None and not (isinstance(psnr, Real) and psnr > 0):
@@ -109,7 +112,7 @@ def shared_palette(
     *,
     space: str = "balanced",
     keep: Colors | None = None,
-    seed: int = 0,
+    random_state: Any = 0,
     skip_bad: bool = False,
 ) -> Array:
     """Choose one palette for many images, to pass to `quantize` as `palette`.
@@ -129,7 +132,7 @@ def shared_palette(
     >>> fewer.shared_palette(images, 2).tolist()
     [[0, 0, 0], [200, 200, 200]]
     """
-    kept = _checked(n_colors, space, keep, seed)
+    kept, seed = _checked(n_colors, space, keep), seed_from(random_state)
     if isinstance(images, str):
         raise InputError("shared_palette takes a list of images, not one name.")
     surveys = _surveys(iter(images), n_colors, seed, skip_bad)
@@ -159,7 +162,7 @@ def _surveys(images: Iterator[ImageSource], n_colors: int, seed: int, skip_bad: 
         raise faults[0]
 
 
-def _checked(n_colors: int, space: str, keep: Colors | None, seed: int) -> Array:
+def _checked(n_colors: int, space: str, keep: Colors | None) -> Array:
     """Check the options that choose a palette, and return the distinct words to keep."""
     if not isinstance(n_colors, Integral) or not 1 <= n_colors <= MAX_COLORS:
         raise InputError(
@@ -167,8 +170,6 @@ def _checked(n_colors: int, space: str, keep: Colors | None, seed: int) -> Array
         )
     if space not in SPACES:
         raise InputError(f"There is no colour space {space!r}. Choose from {', '.join(SPACES)}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
     kept = np.unique(to_words(as_colors(() if keep is None else keep)))
     if len(kept) > n_colors:
         raise InputError(f"{len(kept)} colours cannot be kept in a palette of {n_colors}. Ask for more.")
@@ -179,7 +180,7 @@ def _reduce(pixels: Array, n_colors: int, kept: Array, space: str, dither: float
     """Choose a palette and map onto it. Then sort it by use, and drop what nothing needs."""
     found = survey(pixels, n_colors, seed)
     words = choose_palette(iter([found]), n_colors, space_for(space, n_colors), kept)
-    indices, counts, mse = remap(pixels, words, space_for(space, len(words)), dither, found.distinct)
+    indices, counts, mse = remap(pixels, words, space_for(space, len(words)), dither, found.census)
     needed = (counts > 0) | (words[:, None] == kept).any(axis=1)
     order = np.lexsort((~needed, -counts))
     reorder(indices, np.argsort(order))
@@ -197,8 +198,10 @@ def _onto(pixels: Array, colors: Array, n_colors: int, space: str, dither: float
         if len(colors) == MAX_COLORS:
             raise InputError("The palette has no room for the image's transparent pixels. Take a colour out.")
         colors = np.vstack([colors, to_colors(np.array([TRANSPARENT]))])
-    words, distinct = to_words(colors), find_distinct(pixels, len(colors))
-    indices, counts, mse = remap(pixels, words, space_for(space, len(words)), dither, distinct)
+    words = to_words(colors)
+    indices, counts, mse = remap(
+        pixels, words, space_for(space, len(words)), dither, take_census(pixels, len(words))
+    )
     return Quantized(_channels_for(pixels, colors), indices, counts, mse, space, dither, pixels)
 
 

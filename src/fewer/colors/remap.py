@@ -5,11 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.colors.census import Census
 from fewer.colors.spaces import Space
-from fewer.colors.words import TRANSPARENT, Distinct, flat
+from fewer.colors.words import TRANSPARENT, flat
 from fewer.kernels import pool
 from fewer.kernels.colors.dither import dither_rows, dither_scratch
-from fewer.kernels.colors.label import TILE_ROWS, label_rows, label_scratch, measure, renumber
+from fewer.kernels.colors.histogram import look_up
+from fewer.kernels.colors.label import (
+    TILE_ROWS,
+    label_rows,
+    label_scratch,
+    measure,
+    measure_counted,
+    renumber,
+)
 from fewer.kernels.colors.pixels import OPAQUE, RUN
 from fewer.kernels.simd import LANES, read_only
 
@@ -36,17 +45,21 @@ class Table(NamedTuple):
     """The opaque colours, or nothing if there is no other kind."""
 
 
-def remap(
-    pixels: Array, words: Array, space: Space, dither: float, distinct: Distinct | None
-) -> tuple[Array, Array, float]:
-    """Each pixel's place among `words`, how many pixels each word has, and the mean squared error.
+class Mapping(NamedTuple):
+    indices: Array
+    """Each pixel's place in the palette."""
+    counts: Array
+    """How many pixels each word of the palette has."""
+    mse: float
 
-    If `words` has all the image's `distinct` colours, their indices are renumbered in place and returned.
-    """
+
+def remap(pixels: Array, words: Array, space: Space, dither: float, census: Census | None) -> Mapping:
+    """Give each pixel one of `words`. With a census, each colour is matched only once."""
     height, width, _ = pixels.shape
-    exact = _renumbered(distinct, words) if distinct else None
-    indices = np.empty((height, width), np.uint8) if exact is None else exact
     table = _table(words, space)
+    if census and (not dither or _holds(words, census.words)):
+        return _by_color(pixels, table, census)
+    indices = np.empty((height, width), np.uint8)
     if dither:
         limits = _error_limits(-table.negated[:-1])
         band_rows = (128 if height < 2048 else 512) - LEAD_IN
@@ -55,20 +68,45 @@ def remap(
         band_rows = TILE_ROWS * -(-height // (TILE_ROWS * n_bands))
 
     def job(rows: slice) -> tuple[Array, float]:
-        if exact is None and dither:
+        if dither:
             top = max(0, rows.start - LEAD_IN)
             longer = np.empty((rows.stop - top, width), np.uint8)
             dither_rows(
                 _target(pixels[top : rows.stop], words), table, dither, limits, dither_scratch(width), longer
             )
             indices[rows] = longer[rows.start - top :]
-        elif exact is None:
+        else:
             label_rows(_target(pixels[rows], words), table, label_scratch(table), indices[rows])
         counts, runs = np.zeros((4, len(words)), np.int64), np.empty((2, RUN), np.uint32)
         return counts, measure(flat(pixels[rows]), words, indices[rows].reshape(-1), counts, runs)
 
     counts, errors = zip(*pool.run(job, pool.spans(height, band_rows)), strict=True)
-    return indices, np.sum(counts, axis=(0, 1)), sum(errors) / (3 * indices.size)
+    return Mapping(indices, np.sum(counts, axis=(0, 1)), sum(errors) / (3 * indices.size))
+
+
+def _holds(palette: Array, words: Array) -> bool:
+    return len(words) <= len(palette) and set(words.tolist()) <= set(palette.tolist())
+
+
+def _by_color(pixels: Array, table: Table, census: Census) -> Mapping:
+    # The colours are labelled as an image of their own, padded to whole runs.
+    words, size = table.words, -(-len(census.words) // RUN) * RUN
+    old, counts, numbers = np.zeros(size, np.uint32), np.zeros(size, np.int64), np.empty(size, np.uint8)
+    old[: len(census.words)], counts[: len(census.words)] = census.words, census.counts
+    image = read_only(old.view(np.uint8).reshape(-1, RUN, 4))
+    label_rows(_target(image, words), table, label_scratch(table), numbers.reshape(-1, RUN))
+    # Rounding cannot tell colours apart that are all but invisible, and one in the palette must stay exact.
+    order = table.order[: len(words)]
+    same = order[np.searchsorted(words[order], old).clip(max=len(words) - 1)]
+    np.copyto(numbers, same, "unsafe", words[same] == old)
+    rows, indices = flat(pixels), np.empty(pixels.shape[:2], np.uint8)
+
+    def job(span: slice) -> None:
+        look_up(rows[span], census.slots, census.words, numbers, indices.reshape(-1)[span])
+
+    pool.run(job, pool.spans(len(rows), BAND_PIXELS))
+    mse = measure_counted(old, words[numbers], counts) / (3 * indices.size)
+    return Mapping(indices, np.bincount(numbers, counts, len(words)).astype(np.int64), mse)
 
 
 def reorder(indices: Array, numbers: Array) -> None:
@@ -91,14 +129,6 @@ def _target(band: Array, words: Array) -> Array:
     if words.min() == TRANSPARENT:
         hard *= soft >= HALF_OPAQUE
     return read_only(hard.view(np.uint8))
-
-
-def _renumbered(distinct: Distinct, words: Array) -> Array | None:
-    matches = distinct.words[:, None] == words
-    if not matches.any(axis=1).all():
-        return None
-    reorder(distinct.indices, matches.argmax(axis=1))
-    return distinct.indices
 
 
 def _table(words: Array, space: Space) -> Table:

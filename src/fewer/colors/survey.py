@@ -5,17 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.colors.census import Census, take_census
 from fewer.colors.spaces import Space
-from fewer.colors.words import (
-    TRANSPARENT,
-    Distinct,
-    empty_slots,
-    find_distinct,
-    flat,
-    has_transparent,
-    to_colors,
-    to_words,
-)
+from fewer.colors.words import TRANSPARENT, empty_slots, flat, has_transparent, to_colors, to_words
 from fewer.kernels import pool
 from fewer.kernels.colors.histogram import sample_words, tally
 from fewer.kernels.colors.pixels import OPAQUE, VISIBLE
@@ -26,17 +18,19 @@ SPARSEST = 16  # pixels to a sample, so that a small bright detail in a large im
 CELLS_A_COLOR = 160
 FEWEST_CELLS, MOST_CELLS = 2**11, 2**14
 MANY_PIXELS = 2**21  # beside labelling so many, twice the cells cost little
+GLANCE = 2**12  # samples that find the background
 CLOSE = 12  # levels between shades that look alike
 CHUNK = 2**13  # samples whose coordinates are held at once
 
 
 @dataclass(frozen=True)
 class Survey:
-    sample: Array
-    """Words drawn evenly from the whole image."""
+    words: Array
+    """Every colour if there is a census, and otherwise pixels drawn evenly from the whole image."""
+    weights: Array
+    """How many pixels each word stands for."""
     n_pixels: int
-    distinct: Distinct | None
-    """Set if the palette could hold every colour."""
+    census: Census | None
     has_transparent: bool
     background: int | None
     """A flat colour that should stay exact."""
@@ -44,14 +38,17 @@ class Survey:
 
 def survey(pixels: Array, n_colors: int, seed: int) -> Survey:
     n_pixels = len(flat(pixels))
-    size = max(FEWEST_SAMPLES, SAMPLES_A_COLOR * n_colors, n_pixels // SPARSEST)
-    sample = _sample(pixels, size, seed)
-    background = _background(pixels, sample, n_colors)
-    # A logo may be a small part of its canvas, and it is the logo that needs the samples.
-    subject = np.count_nonzero((sample != TRANSPARENT) & (sample != (background or TRANSPARENT)))
-    if subject < len(sample) / 2 and len(sample) < n_pixels:
-        sample = _sample(pixels, size * size // (1 + 2 * int(subject)), seed)
-    return Survey(sample, n_pixels, find_distinct(pixels, n_colors), has_transparent(pixels), background)
+    glance = _sample(pixels, GLANCE, seed)
+    background = _background(pixels, glance, n_colors)
+    if census := take_census(pixels, n_colors):
+        words, weights = census.words, census.counts.astype(np.float64)
+    else:
+        size = max(FEWEST_SAMPLES, SAMPLES_A_COLOR * n_colors, n_pixels // SPARSEST)
+        # A logo may be a small part of its canvas, and it is the logo that needs the samples.
+        subject = int(np.count_nonzero((glance != TRANSPARENT) & (glance != (background or TRANSPARENT))))
+        words = _sample(pixels, max(size, size * len(glance) // (1 + 2 * subject)), seed)
+        weights = np.broadcast_to(n_pixels / len(words), len(words))
+    return Survey(words, weights, n_pixels, census, has_transparent(pixels), background)
 
 
 def _sample(pixels: Array, size: int, seed: int) -> Array:
@@ -67,12 +64,12 @@ def _background(pixels: Array, sample: Array, n_colors: int) -> int | None:
     """A colour that fills a fifth of the image, or a third of its edge and a fair part of the rest."""
     down, across = (1 + side // 128 for side in pixels.shape[:2])
     edge = [pixels[0, ::across], pixels[-1, ::across], pixels[::down, 0], pixels[::down, -1]]
-    glance = sample[:: 1 + len(sample) // 512]
-    for words, share, area in ((to_words(np.vstack(edge)), 3, 1 / (8 * n_colors)), (glance, 6, 1 / 5)):
+    few = sample[:: 1 + len(sample) // 512]
+    for words, share, area in ((to_words(np.vstack(edge)), 3, 1 / (8 * n_colors)), (few, 6, 1 / 5)):
         # In sorted words, one that has that share is met again that far on.
         ordered, reach = np.sort(words), len(words) // share
         for word in np.unique(ordered[reach:][ordered[reach:] == ordered[: len(words) - reach]]):
-            if word != TRANSPARENT and _stands_alone(word, sample[:: 1 + len(sample) // 4096], area):
+            if word != TRANSPARENT and _stands_alone(word, sample, area):
                 return int(word)
     return None
 
@@ -97,11 +94,10 @@ class Histogram:
         self._table = empty_slots(size), np.empty(size, np.uint32), np.empty((size, 5))
 
     def add(self, image: Survey) -> None:
-        weight = image.n_pixels / len(image.sample)
-        for span in pool.spans(len(image.sample), CHUNK):
-            words = image.sample[span]
+        for span in pool.spans(len(image.words), CHUNK):
+            words, weights = image.words[span], image.weights[span].copy()
             panels = self._space.panels(words).reshape(-1)
-            self._count, self._level = tally(words, panels, weight, *self._table, self._count, self._level)
+            self._count, self._level = tally(words, panels, weights, *self._table, self._count, self._level)
 
     def cells(self) -> tuple[Array, Array, Array]:
         """Each cell's mean point, its number of pixels, and whether it is opaque."""

@@ -1,11 +1,9 @@
 """A colour as one uint32, its word: the form in which colours are compared, sorted and counted."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels.colors.histogram import EMPTY, index_exactly
+from fewer.kernels.colors.histogram import EMPTY
 from fewer.kernels.colors.pixels import VISIBLE
 
 TRANSPARENT = 0  # the word of every fully transparent colour
@@ -37,17 +35,3 @@ def has_transparent(pixels: Array) -> bool:
 def empty_slots(n_keys: int) -> Array:
     """The slots of a hash table, so many that a search seldom meets another key."""
     return np.full(8 << (n_keys - 1).bit_length(), EMPTY, np.uint16)
-
-
-class Distinct(NamedTuple):
-    """Every colour of an image, and each pixel's place among them."""
-
-    words: Array
-    indices: Array
-
-
-def find_distinct(pixels: Array, most: int) -> Distinct | None:
-    """None if the image has more than `most` colours, which a photograph soon shows."""
-    words, indices = np.empty(most, np.uint32), np.empty(pixels.shape[:2], np.uint8)
-    count = index_exactly(flat(pixels), empty_slots(4 * most), words, indices.reshape(-1))
-    return Distinct(words[:count], indices) if count else None

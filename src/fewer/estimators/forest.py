@@ -10,8 +10,8 @@ from fewer.arrays import Array
 from fewer.classify.predict import forest_shares
 from fewer.errors import InputError
 from fewer.estimators.classifier import Classifier, is_count, is_positive
-from fewer.estimators.validate import seed_from
 from fewer.kernels import pool
+from fewer.seeds import seed_from
 
 
 def _is_share(value: Any) -> bool:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewer.display import DisplayedOnceFitted
 from fewer.errors import InputError
-from fewer.estimators.validate import seed_from, validated_rows
+from fewer.estimators.validate import validated_rows
 from fewer.kmeans import predict
 from fewer.kmeans.fit import continue_kmeans, fit_kmeans
 from fewer.kmeans.result import KChoice, KMeansResult
@@ -23,6 +23,7 @@ from fewer.rows.base import Rows
 from fewer.rows.device import to_host
 from fewer.rows.foreign import like
 from fewer.rows.memory import MemoryRows
+from fewer.seeds import seed_from
 
 RANDOM_STARTS = 10  # what n_init="auto" means for init="random", as in scikit-learn
 

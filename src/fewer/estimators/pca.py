@@ -9,13 +9,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewer.arrays import Array
 from fewer.display import DisplayedOnceFitted
-from fewer.estimators.validate import scores_of, seed_from, validated_rows
+from fewer.estimators.validate import scores_of, validated_rows
 from fewer.pca import explain, fit, probability, project
 from fewer.pca.result import ComponentChoice, PCAResult
 from fewer.pca.solvers import require_scatter_memory
 from fewer.rows.base import Moments, Rows
 from fewer.rows.device import to_host
 from fewer.rows.foreign import like
+from fewer.seeds import seed_from
 
 
 class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

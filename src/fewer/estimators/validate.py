@@ -1,11 +1,10 @@
 """Checks that the estimators share."""
 
 import os
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from fewer.io.blocks import STREAMED_BYTES, Blocks
@@ -77,12 +76,3 @@ def _not_in_memory(estimator: Any, X: Any, weights: Any, reset: bool) -> Rows:
 def scores_of(X: Any) -> Any:
     """What `inverse_transform` was given, as an array."""
     return X if _is_plain(X) or is_dask(X) or is_foreign(X) else check_array(X, ensure_all_finite=False)
-
-
-def seed_from(random_state: Any) -> int:
-    """The core's seed for scikit-learn's `random_state`: a number, a generator, or None for a fresh one."""
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31 - 1))

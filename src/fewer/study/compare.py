@@ -11,8 +11,8 @@ import numpy as np
 
 from fewer.errors import InputError
 from fewer.estimators.classifier import is_count, is_positive
-from fewer.estimators.validate import seed_from
 from fewer.progress import announce
+from fewer.seeds import seed_from
 from fewer.study.data import Divided, divide, frame_columns
 from fewer.study.methods import Method, methods_for
 from fewer.study.recommend import recommend

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels.colors.pixels import OPAQUE, word_at
+from fewer.kernels.colors.pixels import OPAQUE, RUN, is_all, word_at
 from fewer.kernels.compile import inlined, kernel
-from fewer.kernels.simd import LANES
+from fewer.kernels.simd import LANES, splat, store
 
 EMPTY = 0xFFFF  # in `slots`, which hold places in `keys` as uint16
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -32,22 +32,44 @@ def _find(slots: Array, keys: Array, key: Any) -> Any:
 
 
 @kernel
-def index_exactly(pixels: Array, slots: Array, keys: Array, indices: Array) -> int:
-    """List the distinct words in `keys` and give each pixel its place there.
+def count_exactly(pixels: Array, slots: Array, keys: Array, counts: Array) -> int:
+    """List the distinct words in `keys`, with how many pixels each has.
 
     Returns how many there are, or 0 as soon as `keys` would overflow.
     """
-    count = 0
-    for position in range(len(pixels)):
-        word = word_at(pixels, position)
-        slot = _find(slots, keys, word)
-        if slots[slot] == EMPTY:
-            if count == len(keys):
-                return 0
-            keys[count], slots[slot] = word, count
-            count += 1
-        indices[position] = slots[slot]
+    count, first, word, place = 0, 0, np.uint32(0), np.uint16(0)
+    while first < len(pixels):
+        for position in range(first, min(first + RUN, len(pixels))):
+            word = word_at(pixels, position)
+            slot = _find(slots, keys, word)
+            if slots[slot] == EMPTY:
+                if count == len(keys):
+                    return 0
+                keys[count], counts[count], slots[slot] = word, 0, count
+                count += 1
+            place = slots[slot]
+            counts[place] += 1
+        first = start = first + RUN
+        while is_all(pixels, first, word):
+            first += RUN
+        counts[place] += first - start
     return count
+
+
+@kernel
+def look_up(pixels: Array, slots: Array, keys: Array, numbers: Array, indices: Array) -> None:
+    """Give each pixel the number of its word, which `count_exactly` has listed."""
+    first, word, number = 0, np.uint32(0), np.uint8(0)
+    while first < len(pixels):
+        for position in range(first, min(first + RUN, len(pixels))):
+            word = word_at(pixels, position)
+            # The bound matters only if another thread changes the image meanwhile.
+            number = numbers[min(slots[_find(slots, keys, word)], np.uint16(len(numbers) - 1))]
+            indices[np.uint64(position)] = number
+        first += RUN
+        while is_all(pixels, first, word):
+            store(indices, first, splat(number, RUN))
+            first += RUN
 
 
 @kernel
@@ -86,7 +108,14 @@ def _coarsen(slots: Array, keys: Array, sums: Array, count: int, level: int) -> 
 
 @kernel
 def tally(
-    words: Array, panels: Array, weight: float, slots: Array, keys: Array, sums: Array, count: int, level: int
+    words: Array,
+    panels: Array,
+    weights: Array,
+    slots: Array,
+    keys: Array,
+    sums: Array,
+    count: int,
+    level: int,
 ) -> Any:
     """Add visible words to their cells' `sums`: four coordinates, and then the number of pixels.
 
@@ -105,7 +134,7 @@ def tally(
             for column in range(5):
                 sums[count, column] = 0
             count += 1
-        cell, lane = slots[slot], np.uint64(at) % np.uint64(LANES)
+        cell, lane, weight = slots[slot], np.uint64(at) % np.uint64(LANES), weights[at]
         for axis in range(4):
             sums[cell, axis] += weight * panels[np.uint64(4 * at + axis * LANES) - np.uint64(3) * lane]
         sums[cell, 4] += weight

@@ -170,6 +170,16 @@ def measure(pixels: Array, palette: Array, indices: Array, counts: Array, runs: 
 
 
 @kernel
+def measure_counted(old: Array, new: Array, counts: Array) -> float:
+    """The squared error of `counts` pixels of each old word. The length is a multiple of RUN."""
+    error = 0.0
+    for at in range(0, len(old), RUN):
+        squares = _squared_error(load(old, at, RUN), load(new, at, RUN))
+        error += total(convert(squares, np.float64) * convert(load(counts, at, RUN), np.float64))
+    return error
+
+
+@kernel
 def renumber(indices: Array, numbers: Array) -> None:
     for at in range(len(indices)):
         indices[at] = numbers[indices[at]]
