@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewer.arrays import Array
 from fewer.classify.predict import predict_positions
 from fewer.errors import InputError
-from fewer.estimators.validate import admits_plainly
+from fewer.estimators.validate import plain_values
 from fewer.rows.choose import as_rows
 
 MOST_SPARSE_VALUES = 2**27
@@ -31,6 +31,11 @@ def dense(X: Any) -> Array:
             f"dense, up to {MOST_SPARSE_VALUES:,} values. Reduce it with PCA first."
         )
     return X.toarray()
+
+
+def _finite(X: Any) -> Any:
+    assert_all_finite(X, input_name="X")
+    return X
 
 
 def _numbered(y: Array) -> tuple[Array, Array]:
@@ -75,9 +80,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
         """The rows, each one's position in `classes_`, and their weights if any were given."""
-        whole_numbers = type(y) is np.ndarray and y.dtype.kind in "iub"
-        if whole_numbers and admits_plainly(self, X, reset=True) and y.shape == (len(X),):
-            assert_all_finite(X, input_name="X")
+        given = np.asarray(y) if hasattr(y, "__array__") else None
+        is_whole = given is not None and given.dtype.kind in "iub"
+        values = plain_values(self, X, reset=True) if is_whole else None
+        if values is not None and given is not None and given.shape == values.shape[:1]:
+            X, y = _finite(values), given
         else:
             X, y = validate_data(self, X, y, accept_sparse="csr")
             check_classification_targets(y)
@@ -106,11 +113,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
 
     def _features(self, X: Any) -> Array:
-        check_is_fitted(self, "result_")
-        if not admits_plainly(self, X, reset=False):
+        if not hasattr(self, "result_"):
+            check_is_fitted(self, "result_")
+        if (values := plain_values(self, X, reset=False)) is None:
             return validate_data(self, X, accept_sparse="csr", reset=False)
-        assert_all_finite(X, input_name="X")
-        return X
+        return _finite(values)
 
     def predict(self, X: Any) -> Array:
         """The class of each row."""

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
@@ -12,18 +13,46 @@ from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows, is_dask
 from fewer.rows.device import is_foreign
 
+_SIZED = [f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)] + ["Float32", "Float64"]
+# In pandas the capitalised types can hold missing values, and are left to scikit-learn.
+NUMBER_TYPES = {"polars": set(_SIZED), "pandas": {name.lower() for name in _SIZED}}
+
 
 def _is_plain(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiu"
 
 
-def admits_plainly(estimator: Any, X: Any, *, reset: bool) -> bool:
-    """Whether X is the usual array of numbers, which needs no 100 µs of general checks."""
-    if not _is_plain(X) or hasattr(estimator, "feature_names_in_"):
-        return False
+def _is_plain_sparse(X: Any) -> bool:
+    return getattr(X, "format", None) == "csr" and X.ndim == 2 and 0 not in X.shape and X.dtype.kind in "fiu"
+
+
+def _plain_frame(X: Any) -> tuple[Any, list[str] | None]:
+    """The values and names of a pandas or Polars frame of plain numbers under distinct names."""
+    kind = type(X)
+    numbers = NUMBER_TYPES.get(kind.__module__.partition(".")[0]) if kind.__name__ == "DataFrame" else None
+    if numbers is None or not all(str(dtype) in numbers for dtype in set(X.dtypes)):
+        return None, None
+    names = X.columns if isinstance(X.columns, list) else X.columns.tolist()
+    if set(map(type, names)) != {str} or len(set(names)) < len(names):
+        return None, None
+    return X.to_numpy(), names
+
+
+def plain_values(estimator: Any, X: Any, *, reset: bool) -> Any:
+    """The values of the usual array or frame of numbers, which needs no 100 to 400 µs of general checks.
+
+    It sets or checks the estimator's columns. For anything else, and for a mismatch, the answer is None.
+    """
+    values, names = (X, None) if type(X) is np.ndarray or issparse(X) else _plain_frame(X)
+    if not (_is_plain(values) or _is_plain_sparse(values)):
+        return None
     if reset:
-        estimator.n_features_in_ = X.shape[1]
-    return bool(getattr(estimator, "n_features_in_", None) == X.shape[1])
+        estimator.n_features_in_ = values.shape[1]
+        if names:
+            estimator.feature_names_in_ = np.array(names, object)
+    known = getattr(estimator, "feature_names_in_", None)
+    same_names = names == (None if known is None else list(known))
+    return values if same_names and getattr(estimator, "n_features_in_", None) == values.shape[1] else None
 
 
 def validated_rows(estimator: Any, X: Any, weights: Any = None, *, reset: bool) -> Rows:
@@ -31,8 +60,8 @@ def validated_rows(estimator: Any, X: Any, weights: Any = None, *, reset: bool) 
 
     The search for NaN is left to the passes, which read every value anyway.
     """
-    if admits_plainly(estimator, X, reset=reset):
-        return as_rows(X, weights)
+    if (values := plain_values(estimator, X, reset=reset)) is not None:
+        return as_rows(values, weights)
     if isinstance(X, str | os.PathLike | Blocks) or is_dask(X) or _is_large_map(X):
         return _not_in_memory(estimator, X, weights, reset)
     if is_foreign(X):  # scikit-learn would copy it to the host
