@@ -10,6 +10,7 @@ from fewer.kernels import pool
 from fewer.limits import require_room
 
 DEVICE_BLOCK_BYTES = 2**28  # an accelerator wants few, large calls
+JOINED_ROWS = 64
 
 
 def is_foreign(values: Any) -> bool:
@@ -36,6 +37,19 @@ def to_host(values: Any) -> Any:
     return np.from_dlpack(values, device="cpu")
 
 
+def add_to_rows(block: Array, offset: Array) -> Array:
+    """Add `offset` to each row in place. NumPy is slow along short rows, so they are joined."""
+    offset, (n_rows, width) = offset.astype(block.dtype, copy=False), block.shape
+    if n_rows < 8 * JOINED_ROWS or width >= JOINED_ROWS or not block.flags.c_contiguous:
+        block += offset
+        return block
+    flat, pattern = block.reshape(-1), offset[None].repeat(JOINED_ROWS, axis=0).reshape(-1)
+    rest = len(flat) % len(pattern)
+    flat[:rest] += pattern[:rest]
+    flat[rest:].reshape(-1, len(pattern))[...] += pattern
+    return block
+
+
 class Device:
     """The array library and the device of some data. SciPy's sparse matrices count as NumPy."""
 
@@ -51,6 +65,8 @@ class Device:
             self.xp, self.place = array_api_compat.array_namespace(values), array_api_compat.device(values)
 
     def result_type(self, values: Any) -> type:
+        if self.is_host:
+            return np.float32 if values.dtype.char in "ef" else np.float64
         is_float = self.xp.isdtype(values.dtype, "real floating")
         return np.float32 if is_float and self.xp.finfo(values.dtype).bits <= 32 else np.float64
 
@@ -92,7 +108,7 @@ class Device:
         return parts[0] if len(parts) == 1 else self.xp.concat(parts)
 
     def all_finite(self, array: Any) -> bool:
-        return bool(self.xp.all(self.xp.isfinite(array)))
+        return bool(np.isfinite(array).all() if self.is_host else self.xp.all(self.xp.isfinite(array)))
 
     def column_squares(self, block: Any) -> Any:
         return np.einsum("ij,ij->j", block, block) if self.is_host else self.xp.sum(block * block, axis=0)
@@ -102,9 +118,9 @@ class Device:
 
     def multiply_into(self, result: Any, span: slice, left: Any, right: Any, offset: Any) -> Any:
         """Set and return `result[span] = left @ right + offset`, in place where NumPy can."""
-        product = np.matmul(left, right, out=result[span]) if self.is_host else left @ right
-        if offset is not None:
-            product += offset
-        if not self.is_host:
-            result[span, :] = product = self.xp.astype(product, result.dtype, copy=False)
+        if self.is_host:
+            product = np.matmul(left, right, out=result[span])
+            return product if offset is None else add_to_rows(product, offset)
+        product = left @ right if offset is None else left @ right + offset
+        result[span, :] = product = self.xp.astype(product, result.dtype, copy=False)
         return product

@@ -12,65 +12,92 @@ from fewer.kernels import pool
 from fewer.limits import require_room
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest, Totals
+from fewer.rows.device import add_to_rows
 from fewer.rows.linear import LinearRows
 from fewer.rows.tracker import MemoryTracker, MovingSumsTracker
 
 COMPILED_VALUES = 2**17  # below this many stored values, SciPy multiplies
 BLOCK_VALUES = 2**18
+CACHE_VALUES = 2**16
+SHORT_ROW = 32  # NumPy is slow to search rows of up to this many values
 
 
 def _spans(matrix: Any, width: int) -> list[slice]:
     """Blocks of rows with few stored values, whose product `width` wide stays in the cache."""
     n_rows = matrix.shape[0]
-    count = max(matrix.nnz // BLOCK_VALUES, n_rows * width // BLOCK_VALUES, 1)
+    if matrix.nnz < COMPILED_VALUES and n_rows * width < 2 * BLOCK_VALUES:
+        return [slice(0, n_rows)]
+    count = 2 + 2 * (max(matrix.nnz, n_rows * width) // (2 * BLOCK_VALUES))  # even, to leave no core idle
     cuts = np.searchsorted(
         matrix.indptr + np.arange(n_rows + 1), np.linspace(0, matrix.nnz + n_rows, count + 1)
     )
     return [slice(int(a), int(b)) for a, b in zip(cuts[:-1], cuts[1:], strict=True) if a < b]
 
 
-def _multiplier(matrix: Any, dense: Array, dtype: Any) -> Callable[[slice], Array]:
-    """A function that gives some rows of `matrix @ dense`."""
+def _multiplier(matrix: Any, dense: Array, dtype: Any, offset: Array | None) -> Callable[[slice], Array]:
+    """A function that gives some rows of `matrix @ dense + offset`."""
+    width = dense.shape[1]
     if matrix.nnz < COMPILED_VALUES:
         dense = np.ascontiguousarray(dense, dtype)
-        return lambda span: (matrix if span.stop - span.start == matrix.shape[0] else matrix[span]) @ dense
+
+        def by_scipy(span: slice) -> Array:
+            product = (matrix if span.stop - span.start == matrix.shape[0] else matrix[span]) @ dense
+            return product if offset is None else add_to_rows(product, offset)
+
+        return by_scipy
     from fewer.kernels.rows.sparse import STRIP, sparse_product
     from fewer.kernels.simd import aligned, read_only
 
-    width = dense.shape[1]
     padded = aligned((len(dense), -(-width // STRIP) * STRIP), dtype)
-    padded[:, width:] = 0
-    pool.run(lambda span: np.copyto(padded[span, :width], dense[span]), pool.spans(len(dense), 2048))
+    first = np.zeros((1, padded.shape[1]), dtype)
+    first[0, :width] = 0 if offset is None else offset
+
+    def lay_out(span: slice) -> None:
+        padded[span], padded[span, :width] = 0, dense[span]
+
+    pool.run(lay_out, pool.spans(len(dense), 1 + CACHE_VALUES // padded.shape[1]))
     starts, columns, data = read_only(matrix.indptr), read_only(matrix.indices), read_only(matrix.data)
 
-    def multiply(span: slice) -> Array:
-        result = np.zeros((span.stop - span.start, padded.shape[1]), dtype)
+    def by_kernel(span: slice) -> Array:
+        result = first.repeat(span.stop - span.start, axis=0)
         sparse_product(starts[span.start :], columns, data, padded, result)
         return result[:, :width]
 
-    return multiply
+    return by_kernel
 
 
-def _product(matrix: Any, dense: Array, dtype: Any) -> Array:
-    require_room((matrix.shape[0], dense.shape[1]), dtype)
-    multiply, result = _multiplier(matrix, dense, dtype), np.empty((matrix.shape[0], dense.shape[1]), dtype)
+def _product(matrix: Any, dense: Array, dtype: Any, offset: Array | None = None) -> Array:
+    require_room(shape := (matrix.shape[0], dense.shape[1]), dtype)
+    multiply, result = _multiplier(matrix, dense, dtype, offset), np.empty(shape, dtype)
     pool.run(lambda span: np.copyto(result[span], multiply(span)), _spans(matrix, dense.shape[1]))
     return result
 
 
-def _like(matrix: Any, data: Array) -> Any:
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+def _column_sums(matrix: Any, data: Array, weights: Array | None) -> Array:
+    """The weighted sums, in float64, of the matrix with `data` for its entries."""
+    transposed = sparse.csc_array((data, matrix.indices, matrix.indptr), matrix.shape[::-1])
+    return transposed @ (np.ones(matrix.shape[0]) if weights is None else weights)
 
 
 def _row_squares(matrix: Any) -> Array:
-    return _like(matrix, np.square(matrix.data, dtype=np.float64)).sum(axis=1)
+    result = np.zeros(matrix.shape[0])
+
+    def job(span: slice) -> None:
+        starts = matrix.indptr[span.start : span.stop + 1]
+        filled = np.flatnonzero(starts[1:] > starts[:-1])
+        squares = np.square(matrix.data[starts[0] : starts[-1]], dtype=np.float64)
+        result[span][filled] = np.add.reduceat(squares, starts[filled] - starts[0])
+
+    pool.run(job, _spans(matrix, 1))
+    return result
 
 
 class SparseRows(LinearRows):
     def __init__(self, values: Any, weights: Array | None = None, dtype: Any = None) -> None:
         super().__init__(values, weights, dtype)
         self.values = sparse.csr_array(values, dtype=self.dtype)
-        if not self.values.has_canonical_format:
+        # A matrix remembers whether its entries are in order, and a new view of it would look again.
+        if not (values if values.format == "csr" else self.values).has_canonical_format:
             self.values = self.values.copy()
             self.values.sum_duplicates()
         if not np.isfinite(self.values.data).all():
@@ -109,10 +136,16 @@ class SparseRows(LinearRows):
     @cached_property
     def origin(self) -> Array:
         """Zero, but for full columns that lie far from it: there, products would cancel."""
-        few, origin = self.values[self._probe_positions()], np.zeros(self.shape[1])
-        full = np.flatnonzero(np.bincount(few.indices) > few.shape[0] // 2)
-        if len(full):
-            probe = ArrayRows(few[:, full].toarray())
+        positions, starts, origin = self._probe_positions(), self.values.indptr, np.zeros(self.shape[1])
+        entries = np.concatenate([np.arange(starts[row], starts[row + 1]) for row in positions])
+        columns = self.values.indices[entries]
+        is_full = np.bincount(columns) > len(positions) // 2
+        if len(full := np.flatnonzero(is_full)):
+            # By hand, since SciPy's indexing would take longer than a small job does.
+            rows = np.arange(len(positions)).repeat(starts[positions + 1] - starts[positions])
+            few, kept = np.zeros((len(positions), len(full))), is_full[columns]
+            few[rows[kept], full.searchsorted(columns[kept])] = self.values.data[entries[kept]]
+            probe = ArrayRows(few)
             origin[full] = np.where(np.abs(probe.typical) > 8 * probe.spread, probe.typical, 0)
         return origin
 
@@ -134,11 +167,13 @@ class SparseRows(LinearRows):
         return _row_squares(self.shifted)
 
     def moments(self) -> Moments:
-        weights, matrix = np.ones(self.shape[0]) if self.weights is None else self.weights, self.shifted
-        squares = weights @ _like(matrix, np.square(matrix.data, dtype=np.float64))
+        matrix = self.shifted
+        squares = _column_sums(matrix, np.square(matrix.data, dtype=np.float64), self.weights)
         if not np.isfinite(squares).all():
             self.refuse_non_finite()
-        return Moments.about(self.origin, self.count, self.weight, weights @ matrix, squares)
+        return Moments.about(
+            self.origin, self.count, self.weight, _column_sums(matrix, matrix.data, self.weights), squares
+        )
 
     def scatter_times(self, moments: Moments, vectors: Array) -> Array:
         scores = _product(self.shifted, vectors, self._working_type)
@@ -172,28 +207,27 @@ class SparseRows(LinearRows):
         return among_rows, to_columns
 
     def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Array:
-        result = _product(self.shifted, matrix, self.dtype)
-        offset = (self.origin if before is None else self.origin - before) @ matrix
-        result += (offset if after is None else offset + after).astype(self.dtype)
-        return result
+        if before is None:
+            return _product(self.values, matrix, self.dtype, after)
+        offset = (self.origin - before) @ matrix
+        return _product(self.shifted, matrix, self.dtype, offset if after is None else offset + after)
 
     def squares_about(self, point: Array, divisors: Array | None = None) -> Array:
         factors = np.ones(len(point)) if divisors is None else 1 / divisors
         scaled, point = self.shifted * factors, (point - self.origin) * factors
         return np.maximum(_row_squares(scaled.tocsr()) - 2 * (scaled @ point) + point @ point, 0)
 
+    def _closeness(self, centers: Array) -> Callable[[slice], Array]:
+        """A function that gives x · c - |c|² / 2 for some rows, which is greatest at the nearest centre."""
+        centers = centers - self.origin if self.origin.any() else centers.astype(np.float64, copy=False)
+        return _multiplier(self.shifted, centers.T, np.float64, -np.vecdot(centers, centers) / 2)
+
     def _squared_distances(self, centers: Array) -> Callable[[slice], Array]:
-        centers = centers - self.origin if self.origin.any() else centers
-        multiply, center_squares = (
-            _multiplier(self.shifted, centers.T, np.float64),
-            np.vecdot(centers, centers),
-        )
-        row_squares = self.squares
+        closeness, halves = self._closeness(centers), self.squares / 2
 
         def job(span: slice) -> Array:
-            squares = multiply(span) * -2
-            squares += center_squares
-            squares += row_squares[span, None]
+            squares = halves[span, None] - closeness(span)
+            squares *= 2
             return squares
 
         return job
@@ -201,22 +235,38 @@ class SparseRows(LinearRows):
     def normalized(self) -> Self:
         lengths = np.sqrt(_row_squares(self.values))
         factors = np.repeat(1 / np.where(lengths > 0, lengths, 1), np.diff(self.values.indptr))
-        return type(self)(_like(self.values, self.values.data * factors), self.weights, self.dtype)
+        parts = self.values.data * factors, self.values.indices, self.values.indptr
+        return type(self)(sparse.csr_array(parts, self.shape), self.weights, self.dtype)
 
     def tracker(self, n_clusters: int) -> MemoryTracker:
         return SparseTracker(self, n_clusters)
 
-    def nearest(self, centers: Array) -> Nearest:
-        squared_distances = self._squared_distances(centers.astype(np.float64, copy=False))
-        labels, distances = np.empty(self.shape[0], np.int32), np.empty(self.shape[0])
+    @np.errstate(over="ignore", invalid="ignore")
+    def _closest(self, centers: Array) -> tuple[Array, Array]:
+        closeness = self._closeness(centers)
+        labels, greatest = np.empty(self.shape[0], np.int32), np.empty(self.shape[0])
 
         def job(span: slice) -> None:
-            squares = squared_distances(span)
-            labels[span] = squares.argmin(axis=1)
-            distances[span] = squares[np.arange(len(squares)), labels[span]]
+            block = closeness(span)
+            if self.shifted.nnz >= COMPILED_VALUES and len(centers) <= SHORT_ROW:
+                from fewer.kernels.rows.sparse import greatest_in_rows
+
+                greatest_in_rows(block, labels[span], greatest[span])
+            else:
+                labels[span] = found = block.argmax(axis=1)
+                greatest[span] = block[np.arange(len(block)), found]
 
         pool.run(job, _spans(self.shifted, len(centers)))
-        if not np.isfinite(distances).all():
+        if not np.isfinite(greatest).all():
+            self.refuse_non_finite()
+        return labels, greatest
+
+    def labels(self, centers: Array) -> Array:
+        return self._closest(centers)[0]
+
+    def nearest(self, centers: Array) -> Nearest:
+        labels, greatest = self._closest(centers)
+        if not np.isfinite(distances := self.squares - 2 * greatest).all():
             self.refuse_non_finite()
         distances[distances <= 64 * np.finfo(np.float64).eps * self.squares] = 0  # only rounding is left
         return Nearest(labels, distances)

@@ -1,4 +1,4 @@
-"""The product of sparse rows and a dense matrix."""
+"""The product of sparse rows and a dense matrix, and the search of it for each row's nearest centre."""
 
 import numpy as np
 
@@ -39,3 +39,14 @@ def sparse_product(starts: Array, columns: Array, data: Array, matrix: Array, re
                     total = load(result, row * width + strip, STRIP)
                     store(result, row * width + strip, fma(v0, load(matrix, c0 + strip, STRIP), total))
                 at += 1
+
+
+@kernel
+def greatest_in_rows(block: Array, places: Array, greatest: Array) -> None:
+    """Each row's greatest value and its first place. A row that holds NaN or infinity gives NaN."""
+    for row in range(len(block)):
+        best, place, poison = block[row, 0], 0, 0.0
+        for column in range(block.shape[1]):
+            value = block[row, column]
+            place, best, poison = column if value > best else place, max(best, value), poison + 0 * value
+        places[row], greatest[row] = place, best + poison
