@@ -1,5 +1,6 @@
 """Every solver and type against a float64 SVD, and the cases where other libraries have gone wrong."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -132,6 +133,44 @@ def test_partial_fit_equals_one_fit(request_):
     for batch in np.split(np.arange(500), [1, 3, 200]):
         parts.partial_fit(X[batch], sample_weight=weights[batch])
     np.testing.assert_allclose(parts.transform(X), whole.transform(X), atol=1e-7)
+
+
+def test_short_batches_of_one_reused_array_equal_one_fit_whenever_it_is_read():
+    X, batch, pca = falling((130, 50)), np.empty((10, 50)), fewer.PCA(3)
+    for stop in range(10, 131, 10):
+        batch[:] = X[stop - 10 : stop]
+        pca.partial_fit(batch)
+        if stop in (20, 50, 130):
+            copy = pickle.loads(pickle.dumps(pca)).set_params(
+                n_components=1
+            )  # which applies to later batches
+            np.testing.assert_allclose(copy.components_, fewer.PCA(3).fit(X[:stop]).components_, atol=1e-9)
+            assert pca.n_samples_ == stop
+
+
+def test_a_bad_batch_is_refused_at_once_and_changes_nothing():
+    X = falling((12, 20))
+    pca = fewer.PCA(2).partial_fit(X)
+    with pytest.raises(ValueError, match="NaN at row 1"):
+        pca.partial_fit(X * np.where(np.arange(12) == 1, np.nan, 1)[:, None])
+    with pytest.raises(ValueError, match="n_components"):
+        fewer.PCA(21).partial_fit(X)
+    pca.mean_ = np.zeros(20)  # an assignment holds, although nothing has been solved yet
+    np.testing.assert_allclose(pca.transform(X), X @ fewer.PCA(2).fit(X).components_.T, atol=1e-9)
+    assert pca.partial_fit(X).fit(X[:5]).n_samples_ == 5
+
+
+@pytest.mark.parametrize("n_rows", [1, 513, 5000, 40_000])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_any_number_of_rows_is_rebuilt_and_nan_is_named(n_rows, dtype):
+    X = (falling((40_000, 7)) + np.arange(7)).astype(dtype)
+    pca = fewer.PCA(whiten=True, scale=True).fit(X)
+    scores = pca.transform(X[:n_rows])
+    assert (rebuilt := pca.inverse_transform(scores)).dtype == dtype
+    np.testing.assert_allclose(rebuilt, X[:n_rows], atol=1e-4)
+    scores[-1, 2] = np.nan
+    with pytest.raises(ValueError, match=f"NaN at row {n_rows - 1}, column 2"):
+        pca.inverse_transform(scores)
 
 
 def test_partial_fit_after_fit_goes_on_or_says_why_not():

@@ -1,6 +1,8 @@
 """`fewer.PCA` and `fewer.choose_components`."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +13,28 @@ from fewer.arrays import Array
 from fewer.display import DisplayedOnceFitted
 from fewer.estimators.validate import scores_of, validated_rows
 from fewer.pca import explain, fit, probability, project
+from fewer.pca.batches import Batches
+from fewer.pca.request import checked
 from fewer.pca.result import ComponentChoice, PCAResult
-from fewer.pca.solvers import require_scatter_memory
-from fewer.rows.base import Moments, Rows
+from fewer.rows.base import Rows
 from fewer.rows.device import to_host
 from fewer.rows.foreign import like
 from fewer.seeds import seed_from
+
+
+class _Solved:
+    """A fitted attribute. After `partial_fit`, the first to be read solves for all of them."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, pca: Any, owner: type) -> Any:
+        if pca is None:
+            return self
+        pca._catch_up()
+        if self._name not in vars(pca):
+            raise AttributeError(f"This PCA has no {self._name} until it is fitted.")
+        return vars(pca)[self._name]
 
 
 class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -59,8 +77,19 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     array([2.918, 0.914])
     """
 
-    _moments: Moments | None
-    """Of all the batches so far, after `partial_fit`."""
+    _result: Any = _Solved()
+    _n_features_out: Any = _Solved()
+    components_: Any = _Solved()
+    mean_: Any = _Solved()
+    scale_: Any = _Solved()
+    explained_variance_: Any = _Solved()
+    explained_variance_ratio_: Any = _Solved()
+    singular_values_: Any = _Solved()
+    noise_variance_: Any = _Solved()
+    n_components_: Any = _Solved()
+    n_samples_: Any = _Solved()
+    _batches: Batches | None = None
+    _solve: Callable[[], PCAResult] | None = None
 
     def __init__(
         self,
@@ -99,15 +128,25 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take in one more batch of rows. The result equals one `fit` on all the batches."""
-        first = not hasattr(self, "result_")
-        rows = validated_rows(self, X, sample_weight, reset=first)
-        require_scatter_memory(rows.shape[1])
-        moments = rows.scatter(precise=True)
-        if not first:
-            moments = (self._moments or fit.moments_of(self.result_)) + moments
-        self._adopt(fit.fit_moments(moments, self.n_components, rows.dtype, **self._options()))
-        self._moments = moments
+        batches = self._batches
+        if batches is None:
+            batches = Batches(fit.moments_of(self.result_)) if "_result" in vars(self) else Batches()
+        rows = validated_rows(self, X, sample_weight, reset=batches.is_empty)
+        checked(self.n_components, (rows.shape[1], rows.shape[1]))
+        options, self._batches = self._options(), batches.added(rows)
+        self._solve = partial(fit.fit_batches, self._batches, self.n_components, rows.dtype, **options)
+        for name in self._solved():
+            delattr(self, name)
         return self
+
+    def _solved(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).copy().items() if name in _SOLVED}
+
+    def _catch_up(self) -> None:
+        if solve := self._solve:
+            assigned = self._solved()  # by the program, since the last batch
+            self._adopt(solve())
+            self.__dict__.update(assigned)
 
     def _options(self) -> dict[str, Any]:
         return {"scale": bool(self.scale), "whiten": bool(self.whiten), "seed": seed_from(self.random_state)}
@@ -115,12 +154,13 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     def _fit(self, X: Any, sample_weight: Any) -> Rows:
         rows = validated_rows(self, X, sample_weight, reset=True)
         self._adopt(fit.fit_pca(rows, self.n_components, **self._options()))
+        self._batches = None
         return rows
 
     @np.errstate(over="ignore")  # the variances of huge float32 values are whole only in `result_`
     def _adopt(self, result: PCAResult) -> None:
         dtype = result.components.dtype
-        self._result, self._moments = result, None
+        self._result = result
         self.components_ = result.components
         self.mean_ = result.mean.astype(dtype)
         self.scale_ = result.scale
@@ -130,6 +170,7 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         self.noise_variance_ = result.noise_variance
         self.n_components_ = self._n_features_out = result.n_components
         self.n_samples_ = result.n_rows
+        self._solve = None
 
     @property
     def result_(self) -> PCAResult:
@@ -140,7 +181,7 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         if self.components_ is not result.components:
             components = np.asarray(self.components_)
             result = replace(result, components=components, variances=result.variances[: len(components)])
-        if not np.array_equal(self.mean_, result.mean.astype(result.components.dtype, copy=False)):
+        if np.asarray(self.mean_).tobytes() != result.mean.astype(result.components.dtype).tobytes():
             result = replace(result, mean=np.asarray(self.mean_, np.float64))
         return result
 
@@ -197,6 +238,9 @@ class PCA(DisplayedOnceFitted, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+_SOLVED = {name for name, value in vars(PCA).items() if isinstance(value, _Solved)}
 
 
 def choose_components(

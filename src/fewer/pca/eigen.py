@@ -15,6 +15,7 @@ WHOLE_SIZE = 400  # up to here, finding every pair takes a few milliseconds
 THREADED_SIZE = 1000  # below this, LAPACK gains nothing from threads
 MATRIX_BLOCK = 16
 MATRIX_TOLERANCE = 1e-8
+CHECK_GAP = 12  # products: with small blocks, a check for convergence costs more than a step
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def lanczos(
         storage[known : known + block_size] = block
         basis = storage[: known + block_size]
         overlap = image @ basis.T
-        projected = np.block([[projected, overlap[:, :known].T], [overlap]])
+        projected = np.vstack([np.hstack([projected, overlap[:, :known].T]), overlap])
         residual = image - overlap @ basis
         full = len(basis) >= _capacity(wanted, block_size)
         if spent >= next_check or full or spent + block_size > budget:
@@ -116,7 +117,7 @@ def lanczos(
                 if block_size < wanted and _repeats(values[: wanted - 1], block_size, tolerance):
                     return lanczos(multiply, size, goal, wanted, tolerance, budget, seed, rounding)
                 return Eigenpairs(values[:wanted].copy(), turns[:wanted] @ basis)
-            next_check = spent + len(basis) ** 2 // size
+            next_check = spent + max(len(basis) ** 2 // size, CHECK_GAP)
         if len(basis) + 2 * block_size > size:
             return None
         block = _orthonormal(residual, basis, random)

@@ -42,22 +42,29 @@ class Rotation:
     """The orthogonal matrix that turns the old loadings, or whitened scores, into the new."""
 
 
-def explain_rows(result: PCAResult, rows: Rows, confidence: float = 0.99) -> RowDiagnostics:
-    """Contributions, cos² and outlier measures. Normal rows stay within each limit at `confidence`."""
-    if not 0.5 <= confidence < 1:
-        raise InputError(f"confidence must be at least 0.5 and below 1, not {confidence}.")
+def residuals(result: PCAResult, rows: Rows) -> tuple[Array, Array, Array, Array]:
+    """Each row's scores and their squares, and its squared distances from the mean and the components."""
     if not isinstance(rows, LinearRows):
         raise InputError("Measures for each row need the rows in memory. Pass a block or a sample.")
     job = f"Explaining {rows.shape[0]:,} rows"
     require_memory(40 * rows.shape[0] * result.n_components, job, "Pass fewer rows at a time.")
-    scores = rows.device.get(transform(replace(result, whiten=False), rows))
+    scores = rows.device.get(transform(replace(result, whiten=False) if result.whiten else result, rows))
     squares = np.square(scores, dtype=np.float64)
-    held = squares.sum(axis=1)
+    held = squares @ np.ones(result.n_components)  # quicker than a sum along short rows
     lengths = np.maximum(rows.squares_about(result.mean, result.scale), held)
-    standard = squares / np.where(result.variances > 0, result.variances, np.inf)
-    weights = 1.0 if rows.weights is None else rows.weights[:, None]
     error = lengths - held
     error[error <= 64 * np.finfo(rows.dtype).eps * lengths] = 0  # the difference of two roundings
+    return scores, squares, lengths, error
+
+
+def explain_rows(result: PCAResult, rows: Rows, confidence: float = 0.99) -> RowDiagnostics:
+    """Contributions, cos² and outlier measures. Normal rows stay within each limit at `confidence`."""
+    if not 0.5 <= confidence < 1:
+        raise InputError(f"confidence must be at least 0.5 and below 1, not {confidence}.")
+    scores, squares, lengths, error = residuals(result, rows)
+    standard = squares / np.where(result.variances > 0, result.variances, np.inf)
+    weights = getattr(rows, "weights", None)
+    weights = 1.0 if weights is None else weights[:, None]
     t2, t2_limit = standard.sum(axis=1), _t2_limit(result, confidence)
     error_limit = _error_limit(result, confidence)
     return RowDiagnostics(

@@ -7,6 +7,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.pca import rules
+from fewer.pca.batches import Batches
 from fewer.pca.request import Request, checked
 from fewer.pca.result import ComponentChoice, PCAResult
 from fewer.pca.solvers import Problem, Solution, by_scatter, solve
@@ -25,10 +26,11 @@ def fit_pca(
     return _finished(solve(rows, request, scale, seed), rows.dtype, whiten, seed)
 
 
-def fit_moments(
-    moments: Moments, n_components: Request, dtype: Any, *, scale: bool, whiten: bool, seed: int
+def fit_batches(
+    batches: Batches, n_components: Request, dtype: Any, *, scale: bool, whiten: bool, seed: int
 ) -> PCAResult:
     """The same from a scatter matrix alone, for rows that came in batches and are gone."""
+    moments = batches.moments()
     n_columns = len(moments.mean)
     # A count may exceed the rows seen so far: the components beyond them are null for now.
     request = checked(n_components, (moments.count if n_components is None else n_columns, n_columns))

@@ -4,7 +4,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.limits import require_memory
-from fewer.pca.explain import explain_rows
+from fewer.pca.explain import residuals
 from fewer.pca.result import PCAResult
 from fewer.rows.base import Rows
 
@@ -31,8 +31,8 @@ def covariance(result: PCAResult, *, inverse: bool = False) -> Array:
 
 def log_likelihood(result: PCAResult, rows: Rows) -> Array:
     along, off = _positive_variances(result)
-    measures, n_columns = explain_rows(result, rows), result.n_columns
-    distances = measures.scores**2 @ (1 / along) + measures.error / off
+    (_, squares, _, error), n_columns = residuals(result, rows), result.n_columns
+    distances = squares @ (1 / along) + error / off
     log_determinant = np.log(along).sum() + (n_columns - result.n_components) * np.log(off)
     if result.scale is not None:
         log_determinant += 2 * np.log(result.scale).sum()

@@ -5,10 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.pca.result import PCAResult
 from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows
+from fewer.rows.device import add_to_rows
+
+FEW_PRODUCTS = 2**19
 
 
 def transform(result: PCAResult, rows: Rows) -> Any:
@@ -25,14 +29,27 @@ def transform(result: PCAResult, rows: Rows) -> Any:
 
 def inverse_transform(result: PCAResult, scores: Any) -> Any:
     """The rows that have these scores and nothing off the components, in the original units."""
+    matrix = result.components
+    if result.whiten:
+        matrix = matrix * np.sqrt(result.variances)[:, None]
+    if result.scale is not None:
+        matrix = matrix * result.scale
+    if _are_few(scores, matrix):  # setting up a pass would take longer than the product
+        return add_to_rows(scores.dot(matrix.astype(scores.dtype, copy=False)), result.mean)
     rows = as_rows(scores)
     _require_columns(rows, result.n_components, "components")
-    matrix = result.components.astype(np.float64)
-    if result.whiten:
-        matrix *= np.sqrt(result.variances)[:, None]
-    if result.scale is not None:
-        matrix *= result.scale
-    return rows.affine(matrix, after=result.mean)
+    return rows.affine(matrix.astype(np.float64, copy=False), after=result.mean)
+
+
+def _are_few(scores: Any, matrix: Array) -> bool:
+    """Whether these are a few sound scores, in a NumPy array of floats."""
+    return (
+        type(scores) is np.ndarray
+        and scores.dtype.char in "fd"
+        and scores.shape[1:] == matrix.shape[:1]
+        and 0 < len(scores) * matrix.size <= FEW_PRODUCTS
+        and float(np.vdot(scores, scores)) < 1e30
+    )
 
 
 def truncate(result: PCAResult, count: int) -> PCAResult:

@@ -155,8 +155,10 @@ def by_scatter(rows: Rows | None, problem: Problem, seed: int) -> Solution:
     needs_refining = rows is not None and kept > 0 and values[kept - 1] < floor
     if needs_refining and len(values) < len(varies):
         pairs = eigen.of_matrix(covariance, Goal(), seed)
-    vectors = np.zeros((len(pairs.vectors), len(problem.variances)))
-    vectors[:, varies] = pairs.vectors
+    vectors = pairs.vectors
+    if len(varies) < len(problem.variances):
+        vectors = np.zeros((len(pairs.vectors), len(problem.variances)))
+        vectors[:, varies] = pairs.vectors
     if rows is not None and needs_refining:
         return Solution(problem, _refined(rows, problem, Eigenpairs(pairs.values, vectors), floor), "scatter")
     return Solution(problem, Eigenpairs(_above(values, 16 * EPSILON * values[:1].sum()), vectors), "scatter")

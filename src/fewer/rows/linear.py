@@ -28,10 +28,12 @@ class LinearRows(MemoryRows):
     ) -> Moments | None:
         """The moments of rows that `shifted` gives less `origin`, or None if they left the type's range."""
         device, width = self.device, len(origin)
+        ones = device.put(np.ones(blocks[0].stop), dtype)
 
         def job(span: slice) -> Array:
-            block, roots = shifted(span), self._root_weights(span, dtype)
+            block, roots = shifted(span), ones[: span.stop - span.start]
             if self.weights is not None:
+                roots = self._root_weights(span, dtype)
                 block = block * roots[:, None]
             partial = np.empty((width + 1 if whole else 2, width))
             partial[0] = device.get(roots @ block)
