@@ -93,7 +93,10 @@ def _sample(importances: Array, count: int) -> tuple[Array, Array]:
     """About `count` rows, evenly spaced by importance, and the chance that each had."""
     chances = importances + np.float32(1e-30)
     for _ in range(3):  # a chance cannot pass 1, so its excess is shared out again
-        chances = np.minimum(chances / chances.sum() * count, 1)
+        chances = chances / chances.sum() * count
+        if chances.max() <= 1:
+            break
+        np.minimum(chances, 1, out=chances)
     ends = np.cumsum(chances.astype(np.float64))
     picks = np.searchsorted(ends, np.arange(0.5, ends[-1]))
     return picks, chances[picks]

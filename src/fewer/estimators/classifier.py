@@ -38,11 +38,18 @@ def _finite(X: Any) -> Any:
     return X
 
 
+def _whole_numbers(y: Any) -> Array | None:
+    """The labels, if they are the usual column of integers, which needs no checks."""
+    labels = np.asarray(y) if hasattr(y, "__array__") else None
+    return labels if labels is not None and labels.ndim == 1 and labels.dtype.kind in "iub" else None
+
+
 def _numbered(y: Array) -> tuple[Array, Array]:
     """The classes in order, and each row's position among them."""
     if y.dtype.kind == "i" and 0 <= y.min() <= y.max() < len(y):  # counting is quicker than hashing
         present = np.bincount(y) > 0
-        return np.flatnonzero(present).astype(y.dtype), (np.cumsum(present) - 1)[y]
+        positions = y.astype(np.intp, copy=False) if present.all() else (np.cumsum(present) - 1)[y]
+        return np.flatnonzero(present).astype(y.dtype), positions
     classes = np.unique(y)
     return classes, np.searchsorted(classes, y)
 
@@ -80,10 +87,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Array, Array, Array | None]:
         """The rows, each one's position in `classes_`, and their weights if any were given."""
-        given = np.asarray(y) if hasattr(y, "__array__") else None
-        is_whole = given is not None and given.dtype.kind in "iub"
-        values = plain_values(self, X, reset=True) if is_whole else None
-        if values is not None and given is not None and given.shape == values.shape[:1]:
+        given = _whole_numbers(y)
+        values = None if given is None else plain_values(self, X, reset=True)
+        if given is not None and values is not None and len(given) == values.shape[0]:
             X, y = _finite(values), given
         else:
             X, y = validate_data(self, X, y, accept_sparse="csr")
@@ -123,6 +129,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The class of each row."""
         X = self._features(X)
         return self.classes_[predict_positions(self.result_, X)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose class is predicted rightly."""
+        predicted, given = self.predict(X), _whole_numbers(y)
+        is_plain = given is not None and given.shape == predicted.shape and predicted.dtype.kind in "iub"
+        if is_plain and sample_weight is None:
+            return float(np.mean(predicted == given))
+        from sklearn.metrics import accuracy_score
+
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -89,9 +89,9 @@ class LogisticRegression(Classifier):
 
         self._check_parameters()
         X, labels, given = self._training(X, y, sample_weight)
-        weights = self._class_weights(self.class_weight, labels, given)[labels] * (
-            1 if given is None else given
-        )
+        weights = np.ones(len(labels)) if given is None else given
+        if self.class_weight is not None:
+            weights = weights * self._class_weights(self.class_weight, labels, given)[labels]
         self._require_two_classes(labels, weights)
         start = getattr(self, "result_", None) if self.warm_start else None
         if start and (start.n_columns, len(start.classes)) != (X.shape[1], len(self.classes_)):
