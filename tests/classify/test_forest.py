@@ -99,3 +99,9 @@ def test_weights_and_seeds(problem):
 def test_values_beyond_float32_are_refused():
     with pytest.raises(fewer.InputError, match="Column 1"):
         one_tree().fit([[0, 1], [1, 1e300]], [0, 1])
+
+
+def test_a_column_of_close_times_in_nanoseconds_is_a_constant():
+    y = np.arange(600) % 2
+    X = np.column_stack([np.full(600, 1.7e18) + 1e6 * np.arange(600), y])
+    assert fewer.RandomForestClassifier(5).fit(X, y).score(X, y) == 1

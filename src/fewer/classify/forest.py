@@ -90,7 +90,7 @@ class _Ranks:
                 f"Column {column} holds values too large for float32, which trees use. Rescale it."
             )
         if greatest - least < 256 and (values == np.rint(values)).all():  # these need no sorting
-            distinct, ranks = np.arange(least, greatest + 1), (values - least).astype(np.intp)
+            distinct, ranks = least + np.arange(greatest - least + 1), (values - least).astype(np.intp)
         else:
             distinct, ranks = np.unique(values, return_inverse=True)
         run = -(-len(distinct) // MOST_RANKS)

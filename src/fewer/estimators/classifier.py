@@ -34,7 +34,8 @@ def dense(X: Any) -> Array:
 
 
 def _finite(X: Any) -> Any:
-    assert_all_finite(X, input_name="X")
+    if not (type(X) is np.ndarray and math.isfinite(X.min()) and math.isfinite(X.max())):
+        assert_all_finite(X, input_name="X")  # slower, but it words the error
     return X
 
 
