@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels.classify.split import best_cut, gather, work_area
+from fewer.kernels.classify.split import best_cut, read_column, work_area
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.simd import WIDTH, aligned
 
@@ -113,7 +113,7 @@ def grow(
                     undrawn -= 1
                     continue
                 column = columns[at]
-                low, high = gather(codes, column, rows, start, size, values)
+                low, high = read_column(codes, column, rows, start, size, values)
                 if low == high:
                     columns[at], columns[constants] = columns[constants], column
                     constants += 1

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels.classify.vectors import largest, last, like, log2, running_total
+from fewer.kernels.classify.vectors import last, like, log2, running_total
 from fewer.kernels.compile import inlined
+from fewer.kernels.extremes import greatest_lane, least_lane
 from fewer.kernels.simd import (
     WIDTH,
     aligned,
@@ -45,7 +46,9 @@ def work_area() -> Array:
 
 
 @inlined
-def gather(codes: Array, column: int, rows: Array, start: int, size: int, values: Array) -> tuple[int, int]:
+def read_column(
+    codes: Array, column: int, rows: Array, start: int, size: int, values: Array
+) -> tuple[int, int]:
     """Copy a column's codes for the node's rows into `values`, and return the least and the greatest."""
     for i in range(size):
         values[np.uintp(i)] = codes[np.uintp(column), rows[np.uintp(start + i)]]
@@ -54,7 +57,7 @@ def gather(codes: Array, column: int, rows: Array, start: int, size: int, values
     for at in range(0, size, WIDTH):
         chunk = load(values, at, WIDTH)
         low, high = minimum(low, chunk), maximum(high, chunk)
-    return -int(largest(like(low, 0) - low)), int(largest(high))
+    return int(least_lane(low)), int(greatest_lane(high))
 
 
 @inlined
@@ -175,7 +178,7 @@ def best_cut(
             count = load(work, BELOW + at, WIDTH)
             better &= minimum(count, like(count, size) - count) >= like(count, least_rows)
         best, where = select(better, cost, best), select(better, cut, where)
-    least = -largest(like(best, 0) - best)
+    least = least_lane(best)
     return least, int(
-        largest(select(best == like(best, least), minimum(where, like(best, high)), like(best, 0)))
+        greatest_lane(select(best == like(best, least), minimum(where, like(best, high)), like(best, 0)))
     )

@@ -10,8 +10,9 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.classify.panels import TILE, products
-from fewer.kernels.classify.vectors import exp2, largest, like
+from fewer.kernels.classify.vectors import exp2, like
 from fewer.kernels.compile import inlined, kernel
+from fewer.kernels.extremes import greatest_lane
 from fewer.kernels.simd import (
     LANES,
     WIDTH,
@@ -88,8 +89,8 @@ def add_stored_rows(stored: Array, slots: Array, weights: Array, first: int, sto
 
 @inlined
 def _winner(scores: Any, positions: Any) -> tuple[float, int]:
-    best = largest(scores)
-    return best, int(largest(select(scores == like(scores, best), positions, like(scores, 0))))
+    best = greatest_lane(scores)
+    return best, int(greatest_lane(select(scores == like(scores, best), positions, like(scores, 0))))
 
 
 @inlined
@@ -138,7 +139,7 @@ def optimise_pairs(
             gain = gap * gap / curvature
             where = select(gain > best, load(index, at, WIDTH), where)
             best, widest = maximum(gain, best), maximum(gap, widest)
-        if largest(widest) < tolerance:
+        if greatest_lane(widest) < tolerance:
             return steps
         _, down = _winner(best, where)
 

@@ -3,24 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from fewer.kernels.compile import inlined
-from fewer.kernels.simd import I32, Vector, convert, emit_call, emit_shuffle, fma, maximum, operation
+from fewer.kernels.simd import I32, Vector, convert, emit_shuffle, fma, maximum, operation
 
 LOG2_E = 1.4426950408889634
-
-
-@operation
-def largest(typing: Any, value: Any) -> Any:
-    """The greatest lane of an int32 vector, or of a float32 one that holds no NaN."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats, element = isinstance(value.dtype, types.Float), args[0].type.element
-        name = f"llvm.vector.reduce.{'fmax' if floats else 'smax'}.v{value.lanes}{'f' if floats else 'i'}32"
-        return emit_call(builder, name, element, list(args), fastmath=("nnan",) * floats)
-
-    return value.dtype(value), emit
 
 
 @operation

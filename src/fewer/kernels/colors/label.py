@@ -7,23 +7,22 @@ A `table` is the palette as `fewer.colors.remap` lays it out.
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fewer.arrays import Array
 from fewer.kernels.colors.pixels import OPAQUE, RUN, channel, constant, gather, place, read_run, word_at
 from fewer.kernels.compile import inlined, kernel
+from fewer.kernels.extremes import greatest_lane, least_lane
 from fewer.kernels.rows.screen import screen
 from fewer.kernels.simd import (
     LANES,
     aligned,
     bits,
     convert,
-    emit_call,
     fma,
     load,
+    lowest_bit,
     maximum,
     minimum,
-    operation,
     select,
     splat,
     store,
@@ -34,17 +33,6 @@ TILE_ROWS = 8
 TILE = TILE_ROWS * RUN
 FEW_COLORS = 8  # trying them all is quicker than ruling some out
 ROUNDING = np.float32(0.5)  # more than float32 can lose from a squared distance between colours
-
-
-@operation
-def _least(typing: Any, value: Any) -> Any:
-    """The least lane of a float32 vector."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = f"llvm.vector.reduce.fmin.v{value.lanes}f32"
-        return emit_call(builder, name, args[0].type.element, list(args), fastmath=("nnan", "nsz"))
-
-    return value.dtype(value), emit
 
 
 @inlined
@@ -68,7 +56,7 @@ def _bound(panels: Array, n_axes: int, box: Array) -> None:
         for at in range(LANES, TILE, LANES):
             values = load(panels, 4 * at + axis * LANES, LANES)
             low, high = minimum(low, values), maximum(high, values)
-        least, greatest = _least(low), -_least(constant(0, high) - high)
+        least, greatest = least_lane(low), greatest_lane(high)
         box[0, axis], box[1, axis] = (least + greatest) / 2, greatest - least
 
 
@@ -84,10 +72,10 @@ def _shortlist(box: Array, table: Any, distances: Array, candidates: Array) -> A
             squares = fma(gap, gap, squares)
         store(distances, at, squares)
         lowest = minimum(lowest, squares)
-    least, pivot = _least(lowest), np.int64(0)
+    least, pivot = least_lane(lowest), np.int64(0)
     for at in range(0, length, LANES):
         found = bits(load(distances, at, LANES) == splat(least, LANES))
-        pivot = at + np.int64(trailing_zeros(found)) if found else pivot
+        pivot = at + np.int64(lowest_bit(found)) if found else pivot
     count = np.uint64(0)
     for at in range(0, length, LANES):
         reach = splat(least + ROUNDING, LANES)
@@ -96,7 +84,7 @@ def _shortlist(box: Array, table: Any, distances: Array, candidates: Array) -> A
             reach = fma(maximum(gap, constant(0, gap) - gap), splat(box[1, axis], LANES), reach)
         close = bits(load(distances, at, LANES) <= reach)
         while close:
-            candidates[count] = table.order[np.uint64(at) + trailing_zeros(close)]
+            candidates[count] = table.order[np.uint64(at) + lowest_bit(close)]
             count, close = count + np.uint64(1), close & close - np.uint64(1)
     store(candidates, np.int64(count), splat(np.uint32(len(table.words)), 4))
     return np.int64(count)
