@@ -55,6 +55,12 @@ def plain(X):
     return X if sparse.issparse(X) else np.asarray(X, np.float64)
 
 
+def classes_of(X):
+    """Three, which the first two columns tell apart but for some noise."""
+    score = plain(X)[:, :2].sum(axis=1) + 0.3 * np.random.default_rng(0).standard_normal(len(X))
+    return np.digitize(score, np.quantile(score, [0.3, 0.7]))
+
+
 def title(call, kind, n, d):
     return f"{call}, {kind} {n:,} × {d:,}"
 
@@ -83,3 +89,18 @@ def line(name, timings, *quality):
 
 def limited(name, job, limit, warm=True):
     return Line(name, race({"fewer": lambda _: job()}, [0], warm)["fewer"].seconds, "the limit", limit, 1)
+
+
+def slowest(name, calls, limit):
+    """The line of the slowest call. It is timed again, in case it was slow only for being first."""
+
+    def seconds(call):
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    times, warm = {what: seconds(call) for what, call in calls.items()}, set()
+    while (worst := max(times, key=times.get)) not in warm:
+        times[worst] = seconds(calls[worst])
+        warm.add(worst)
+    return Line(f"{name}: {worst}, the slowest of {len(calls)}", times[worst], "the limit", limit, 1)

@@ -1,16 +1,12 @@
-"""Every public call on inputs that nothing was tuned on. The target is only to be no slower than the peer.
+"""The estimators on inputs that nothing was tuned on. The target is only to be no slower than the peer.
 
-What has no peer is set against a fixed limit. `--only` takes a group: K-means, PCA, quantize, plot.
+`--only` takes a group, such as K-means, PCA or SVC. The other `sweep-` cases time the rest of the library.
 """
 
-import tempfile
 import warnings
 from functools import partial
-from pathlib import Path
 
-import matplotlib.figure
 import numpy as np
-from PIL import Image
 from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.decomposition import IncrementalPCA
@@ -18,15 +14,11 @@ from sklearn.preprocessing import normalize
 
 import fewer
 from benchmarks import inputs, peers
-from benchmarks.cases import colors
-from benchmarks.harness import Line, data_file, wanted
+from benchmarks.harness import wanted
 from benchmarks.sweeping import (
-    COMMAND_SECONDS,
     KINDS,
-    PAGE_SECONDS,
-    PLOT_SECONDS,
     REFERENCE,
-    limited,
+    classes_of,
     line,
     plain,
     table,
@@ -81,6 +73,13 @@ METHODS = [
 ]
 BATCHES = [("float64", 5000, 10, 4, 50), ("float32", 100_000, 50, 20, 100), ("float64", 2000, 2000, 10, 10)]
 CLASSIFIERS = {"LogisticRegression": "linear_model", "SVC": "svm", "RandomForestClassifier": "ensemble"}
+OTHER_METHODS = {
+    "PCA": ("decomposition", [4], "score get_covariance get_precision fit_transform"),
+    "KMeans": ("cluster", [8], "fit_predict fit_transform"),
+    "LogisticRegression": ("linear_model", [], "predict decision_function predict_proba predict_log_proba"),
+    "SVC": ("svm", [], "predict decision_function"),
+    "RandomForestClassifier": ("ensemble", [], "predict predict_proba predict_log_proba"),
+}
 LABELLED = [("float64", 200, 5), ("pandas", 5000, 20), ("bool", 3000, 100), ("float32", 100, 20_000)]
 
 
@@ -166,12 +165,6 @@ def pca_batches(name, kind, n, d, size, count):
     return line(name, timings, f"variance kept {excess:+.2%}", excess > -1e-3)
 
 
-def classes_of(X):
-    """Three, which the first two columns tell apart but for some noise."""
-    score = plain(X)[:, :2].sum(axis=1) + 0.3 * np.random.default_rng(0).standard_normal(len(X))
-    return np.digitize(score, np.quantile(score, [0.3, 0.7]))
-
-
 def classifier(estimator, name, kind, n, d):
     X, half = table(kind, n, d), n // 2
     y, theirs = classes_of(X), contenders(CLASSIFIERS[estimator], estimator, X)[REFERENCE]
@@ -184,6 +177,21 @@ def classifier(estimator, name, kind, n, d):
     timings = timed({who: partial(accuracy, model) for who, model in models.items()})
     ours, theirs = (np.mean(timings[who].results) for who in models)
     return line(name, timings, f"accuracy {ours:.3f}, theirs {theirs:.3f}", ours >= theirs - 0.5 / half**0.5)
+
+
+def other_methods(estimator, name, kind, n, d):
+    """The line of the method that compares worst, of those that have no line of their own."""
+    X, lines = table(kind, n, d), []
+    module, size, calls = OTHER_METHODS[estimator]
+    y, options = classes_of(X), {"n_jobs": -1} if "Forest" in estimator else {}
+    classes = {"fewer": getattr(fewer, estimator), REFERENCE: contenders(module, estimator, X)[REFERENCE]}
+    models = {who: model(*size, **options).fit(X[:2000], y[:2000]) for who, model in classes.items()}
+    for call in calls.split():
+        given = () if call.startswith("get") else (X,)
+        jobs = {who: partial(getattr(model, call), *given) for who, model in models.items()}
+        timings = timed({who: lambda _, job=job: job() is None for who, job in jobs.items()})
+        lines.append(line(f"{name}: {call}, the worst of {len(calls.split())}", timings))
+    return min(lines, key=lambda found: found.peer_seconds / found.seconds)
 
 
 def estimator_jobs():
@@ -202,88 +210,14 @@ def estimator_jobs():
         yield f"PCA({spec[3]}).partial_fit × {spec[4]}", pca_batches, spec
     for estimator in CLASSIFIERS:
         yield from ((f"{estimator}.fit and score", partial(classifier, estimator), spec) for spec in LABELLED)
-
-
-def photograph(name):
-    return Image.open(data_file(f"photos/{name}.png")).convert("RGB")
-
-
-IMAGES = {
-    "an icon": lambda: photograph("flowers").resize((48, 48)),
-    "a thumbnail": lambda: photograph("city").resize((200, 150)),
-    "grey": lambda: photograph("baby").convert("L").convert("RGB"),
-    "near grey": lambda: Image.blend(
-        photograph("city").convert("L").convert("RGB"), photograph("city"), 0.05
-    ),
-    "haze": partial(photograph, "haze"),
-    "a screenshot": partial(photograph, "screenshot"),
-    "noise": lambda: Image.fromarray(np.random.default_rng(0).integers(256, size=(400, 400, 3), dtype="u1")),
-}
-
-
-def color_lines():
-    for what, make in IMAGES.items():
-        for count, dither in ((8, 0.0), (200, 0.0), (32, 1.0), (200, 1.0)):
-            if wanted(name := f"quantize({count}, dither={dither:g}), {what}"):
-                timings = timed(colors.contenders(image := make(), count, dither))
-                results = (timings[who].results[0] for who in ("fewer", colors.PEER))
-                ratio = colors.error_ratio(image, *results, 4 if dither else 1)
-                yield line(name, timings, f"error {ratio:.2f} of the peer's", ratio <= 1.05)
-
-
-def drawn(plot, *arguments):
-    figure = matplotlib.figure.Figure()
-    plot(*arguments, ax=figure.add_subplot(projection="3d" if plot is fewer.plot.scores_3d else None))
-    figure.draw_without_rendering()
-
-
-def picture_lines(folder):
-    """The slowest plot of each model, and its report."""
-    for spec in (("float64", 10**6, 10), ("float32", 100, 100_000), ("sparse", 20_000, 30_000)):
-        if not wanted(name := title("plot", *spec)):
-            continue
-        X = table(*spec)
-        labels, pca, kmeans = np.arange(spec[1]) % 7, fewer.PCA(5).fit(X), fewer.KMeans(20).fit(X)
-        plots = {
-            "scree cumulative loadings correlation_circle": [pca],
-            "scores scores_3d biplot": [pca, X, labels],
-            "outliers": [pca, X],
-            "associations": [pca, X, {"group": labels}],
-            "sizes": [kmeans],
-            "clusters silhouettes profiles": [kmeans, X],
-        }
-        lines = [
-            limited(f"{name}: {plot}", partial(drawn, getattr(fewer.plot, plot), *given), PLOT_SECONDS)
-            for names, given in plots.items()
-            for plot in names.split()
-        ]
-        yield max(lines, key=lambda found: found.seconds)
-        for model in (pca, kmeans):
-            write = partial(fewer.report, model, folder / "page.html", X)
-            yield limited(f"{name}: report of {type(model).__name__}", write, PAGE_SECONDS)
-
-
-def other_lines(folder):
-    for spec in (("float64", 1000, 10), ("heavy tails", 10**6, 10), ("float32", 100, 100_000)):
-        for choose in (fewer.choose_k, fewer.choose_components):
-            if wanted(name := title(choose.__name__, *spec)):
-                yield limited(name, partial(choose, table(*spec)), PLOT_SECONDS)
-    if wanted(name := "a loaded model of 4,096 × 128 labels one vector"):
-        X = table("float32", 4096, 128)
-        fewer.save(fewer.KMeans(len(X), init=X, max_iter=1).fit(X), folder / "model.fewer")
-        predict = fewer.load(folder / "model.fewer").predict
-        yield Line(name, timed({"fewer": lambda _: predict(X[7])})["fewer"].seconds, "the limit", 1e-3, 1)
-    if wanted(name := title("compare", "heavy tails", 2000, 20)):
-        X = table("heavy tails", 2000, 20)
-        yield limited(name, partial(fewer.compare, X, classes_of(X)), COMMAND_SECONDS)
+    for estimator in OTHER_METHODS:
+        for spec in (("float64", 200, 5), ("float32", 20_000, 60)):
+            yield f"{estimator}, other methods", partial(other_methods, estimator), spec
 
 
 def run():
-    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
+    with warnings.catch_warnings(action="ignore"):
         for call, job, spec in estimator_jobs():
             if wanted(name := title(call, *spec[:3])):
                 yield job(name, *spec)
-        table.cache_clear()
-        yield from color_lines()
-        yield from picture_lines(Path(folder))
-        yield from other_lines(Path(folder))
+    table.cache_clear()
