@@ -13,7 +13,7 @@ from fewer.arrays import Array
 from fewer.cli import terminal
 from fewer.cli.image_jobs import Job
 from fewer.colors.result import Quantized
-from fewer.errors import InputError
+from fewer.errors import InputError, in_words
 from fewer.io.palettes import hex_codes
 from fewer.io.units import counted, size, size_change
 from fewer.kernels import pool
@@ -61,7 +61,7 @@ def run_jobs(
         except InputError as error:
             return str(error) if job.name in str(error) else f"{job.name}: {error}"
         except OSError as error:
-            return f"{error.filename or job.name}: {error.strerror or error}."
+            return in_words(error, job.name)
         except MemoryError:
             return f"{job.name}: out of memory. Use fewer --threads, or scale it down."
         return Outcome(

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import click
 
 import fewer
-from fewer.errors import InputError
+from fewer.errors import InputError, in_words
 from fewer.kernels import pool
 
 # Each is a module in this package that defines `command`, with an example for its --help.
@@ -65,8 +65,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends quietly, as a reader such as `head` expects
         except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            raise click.ClickException(_as_text(f"{place}{error.strerror or error}.")) from error
+            raise click.ClickException(_as_text(in_words(error))) from error
         except MemoryError as error:
             raise click.ClickException("Out of memory. Use fewer rows or columns.") from error
         except KeyboardInterrupt:

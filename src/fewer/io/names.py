@@ -38,9 +38,11 @@ def listed(names: Sequence[object], most: int = 8) -> str:
 
 def are_telling(columns: Sequence[str]) -> bool:
     """Whether it says anything to name a column. Which of many numbered dimensions is high does not."""
-    numbers = [re.sub(r"\D", "", name).lstrip("0") or "0" for name in columns]
-    counts = ([str(first + at) for at in range(len(columns))] for first in (0, 1))
-    return len(columns) <= FEW_COLUMNS or numbers not in counts
+    if len(columns) <= FEW_COLUMNS:
+        return True
+    numbers = re.sub(r"[^0-9\0]+", "", "\0".join(columns)).split("\0")
+    first = int(numbers[0].lstrip("0") == "1")
+    return any(number.lstrip("0") != str(at).lstrip("0") for at, number in enumerate(numbers, first))
 
 
 class Names:
@@ -66,7 +68,7 @@ class Names:
     def get(self, wanted: str | int) -> int | None:
         if isinstance(wanted, str) and (position := self.named(wanted)) is not None:
             return position
-        if re.fullmatch(r"-?\d{1,9}", str(wanted).strip()):
+        if type(wanted) is int or re.fullmatch(r"-?\d{1,9}", str(wanted).strip()):
             count = len(self.names)
             return int(wanted) % count if -count <= int(wanted) < count else None
         return None

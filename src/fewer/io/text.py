@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from fewer.arrays import Array
 from fewer.io import dialect
 from fewer.io.head import HEAD_BYTES, find_head, line_end
 from fewer.io.request import Request
@@ -59,23 +60,22 @@ class TextFile:
         strip = Strip.of_rows(cells.replace("", None), self.estimated_shape[1])
         return replace(self._head.empty, cells=strip, lines=np.asarray(lines))
 
-    def _split(self, text: str, line: int) -> tuple[pl.Series, np.ndarray] | None:
+    def _split(self, text: str, line: int) -> tuple[pl.Series, Array] | None:
         """The cells, row after row, and their lines, if there is no more to do than cut at each separator."""
         separator, width = self._head.separator, self.estimated_shape[1]
         first = max(self._head.first_line, line)
         text = text.replace("\r\n", "\n") if "\r" in text else text
-        rows = text.rstrip("\n").split("\n")[first - line :]
-        if (
-            separator == " "
-            or width == 1
-            or "\r" in text
-            or {row.count(separator) for row in rows} != {width - 1}
-        ):
+        rows = text.split("\n")
+        start = sum(len(row) + 1 for row in rows[: first - line])
+        del rows[: first - line]
+        while rows and not rows[-1]:
+            rows.pop()
+        spaced = text.find(" ", start) >= 0 and (f"{separator} " in text[start:] or "\n " in f"\n{text}")
+        if separator == " " or width == 1 or spaced or "\r" in text or text.find('"', start) >= 0:
             return None
-        joined = separator.join(["", *rows])
-        if '"' in joined or (" " in joined and f"{separator} " in joined):
+        if {row.count(separator) for row in rows} != {width - 1}:
             return None
-        return pl.Series([joined]).str.split(separator)[0][1:], np.arange(first, first + len(rows))
+        return pl.Series(rows).str.split(separator).explode(), np.arange(first, first + len(rows))
 
     def _with_csv(self, text: str, line: int) -> tuple[pl.Series, list[int]]:
         """The same for any text."""

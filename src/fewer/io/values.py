@@ -133,7 +133,8 @@ def side_by_side(columns: list[Array], height: int) -> Array:
     X = np.empty((height, len(columns)), np.result_type(*kinds) if narrow else np.float64)
 
     def copy(span: slice) -> None:
-        X[span] = np.array([column[span] for column in columns], X.dtype).T
+        parts = columns if span.stop - span.start == height else [column[span] for column in columns]
+        X[span] = np.array(parts, X.dtype).T
 
     pool.run(copy, pool.spans(len(X), max(CELLS_A_BLOCK // len(columns), 512)))
     return X

@@ -79,7 +79,10 @@ def write_rows(
             write_workbook(draft, {"Results": [whole.columns, *whole.iter_rows()]})
         else:
             numbers = set(table.file_columns) - {*table.not_analysed, *table.categories}
-            _defused(_flat(frame), numbers).sink_csv(draft, separator="," if kind == ".csv" else "\t")
+            frame = _defused(_flat(frame), numbers)
+            # Streaming costs time for each column, and saves memory only on long tables.
+            write = frame.collect().write_csv if len(carried) > table.n_rows else frame.sink_csv
+            write(draft, separator="," if kind == ".csv" else "\t")
 
 
 def _renamed(frame: pl.LazyFrame, old: Sequence[str], new: Sequence[str]) -> pl.LazyFrame:
@@ -143,9 +146,8 @@ def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
             )
         return pl.col(name).cast(pl.String)
 
-    kinds = frame.collect_schema().items()
-    others = [as_text(name, kind) for name, kind in kinds if not kind.is_numeric() and kind != pl.String]
-    return frame.with_columns(others) if others else frame
+    others = frame.select(~(pl.selectors.numeric() | pl.selectors.string())).collect_schema()
+    return frame.with_columns(as_text(name, kind) for name, kind in others.items()) if others else frame
 
 
 def _defused(frame: pl.LazyFrame, numbers: Container[str]) -> pl.LazyFrame:
@@ -157,9 +159,8 @@ def _defused(frame: pl.LazyFrame, numbers: Container[str]) -> pl.LazyFrame:
         return pl.when(~runs).then(text).otherwise("'" + text)
 
     schema = frame.collect_schema()
-    if text := [
-        at for at, (name, kind) in enumerate(schema.items()) if kind == pl.String and name not in numbers
-    ]:
+    names = schema.names()
+    if text := [at for at, name in enumerate(names) if name not in numbers and schema[name] == pl.String]:
         frame = frame.with_columns(defuse(pl.nth(text)))
-    headers = pl.DataFrame({"name": schema.names()}).select(defuse(pl.col("name"))).to_series()
-    return _renamed(frame, schema.names(), distinct(headers))
+    headers = pl.DataFrame({"name": names}).select(defuse(pl.col("name"))).to_series()
+    return _renamed(frame, names, distinct(headers.to_list()))

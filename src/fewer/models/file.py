@@ -128,7 +128,7 @@ def _encoded(value: Any, arrays: dict[str, Array]) -> Any:
     if isinstance(value, dict):
         return {"items": {key: _encoded(item, arrays) for key, item in value.items()}}
     if isinstance(value, list | tuple):
-        return [_encoded(item, arrays) for item in value]
+        return [item if type(item) is str else _encoded(item, arrays) for item in value]
     return value.item() if isinstance(value, np.generic) else value
 
 
