@@ -9,6 +9,7 @@ from fewer.arrays import Array
 from fewer.classify.result import ClassifierModel, ForestModel, LogisticModel, SVMModel
 from fewer.errors import InputError
 from fewer.kernels import pool
+from fewer.rows.choose import as_rows
 
 BLOCK_VALUES = 2**18
 
@@ -34,11 +35,11 @@ def _by_blocks(job: Callable[[Array], Array], X: Any, block_rows: int) -> Array:
 
 
 def logits(model: LogisticModel, X: Array) -> Array:
-    """Rows × classes, or one column for the second of two classes."""
-    coefficients = np.ascontiguousarray(model.coefficients.T)
-    return _by_blocks(
-        lambda block: block @ coefficients + model.intercepts, X, 1 + BLOCK_VALUES // X.shape[1]
-    )
+    """Rows × classes, or one column for the second of two classes. It refuses NaN and infinity itself."""
+    rows: Any = as_rows(X)
+    if rows.dtype != np.float64:  # large coefficients of columns far from zero would cancel in float32
+        rows = type(rows)(rows.values, None, np.float64)
+    return rows.affine(model.coefficients.T, after=model.intercepts)
 
 
 def forest_shares(model: ForestModel, X: Array) -> Array:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewer.arrays import Array
 from fewer.classify.predict import predict_positions
+from fewer.classify.result import LogisticModel
 from fewer.errors import InputError
 from fewer.estimators.validate import plain_values
 from fewer.rows.choose import as_rows
@@ -124,7 +125,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             check_is_fitted(self, "result_")
         if (values := plain_values(self, X, reset=False)) is None:
             return validate_data(self, X, accept_sparse="csr", reset=False)
-        return _finite(values)
+        return values if isinstance(self.result_, LogisticModel) else _finite(values)  # `logits` checks
 
     def predict(self, X: Any) -> Array:
         """The class of each row."""
