@@ -61,6 +61,8 @@ PCA = [
     ("sparse", 500, 2000, 5),
     ("sparse", 5000, 100_000, 20),
     ("sparse", 200_000, 300, 10),
+    ("sparse", 20_000, 1000, 200),
+    ("sparse", 800, 30_000, 150),
 ]
 # The tables on which each method is called.
 METHODS = [

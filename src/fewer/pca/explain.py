@@ -104,12 +104,15 @@ def correlate(scores: Array, columns: Array) -> Array:
     """Columns × components: the correlation of supplementary columns with the scores. NaN is skipped."""
     columns = np.asarray(columns, np.float64).reshape(len(scores), -1)
     correlations = np.zeros((columns.shape[1], scores.shape[1]))
+    every = np.array(scores.T, np.float64, order="C")
     for position, column in enumerate(columns.T):
         known = ~np.isnan(column)
-        if known.any() and np.ptp(column[known]):
-            x, y = column[known] - column[known].mean(), scores[known] - scores[known].mean(axis=0)
-            sizes = np.linalg.norm(x) * np.linalg.norm(y, axis=0)
-            correlations[position] = x @ y / np.where(sizes > 0, sizes, np.inf)
+        x, y = (column, every) if known.all() else (column[known], every.compress(known, axis=1))
+        if len(x) and np.ptp(x):
+            x = x - x.mean()
+            y -= y.mean(axis=1, keepdims=True)  # a shift of `every` changes no later correlation
+            sizes = np.linalg.norm(x) * np.sqrt(np.vecdot(y, y))
+            correlations[position] = y @ x / np.where(sizes > 0, sizes, np.inf)
     return correlations
 
 
@@ -119,12 +122,15 @@ def varimax(loadings: Array, *, normalize: bool = True) -> Rotation:
     With `normalize`, Kaiser's normalisation gives each column an equal say, as in R and SPSS.
     """
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
-    shaped = loadings / np.where(lengths > 0, lengths, 1) if normalize else loadings
+    # One component a row, since NumPy is slow along short rows.
+    shaped = np.ascontiguousarray((loadings / np.where(lengths > 0, lengths, 1) if normalize else loadings).T)
     matrix, reached = np.eye(loadings.shape[1]), 0.0
+    turned, pull = np.empty((2, *shaped.shape))
     for _ in range(1000):
-        turned = shaped @ matrix
-        squares = turned * turned
-        left, singular_values, right = np.linalg.svd(shaped.T @ (turned * (squares - squares.mean(axis=0))))
+        np.square(np.matmul(matrix.T, shaped, out=turned), out=pull)
+        pull -= pull.mean(axis=1, keepdims=True)
+        pull *= turned
+        left, singular_values, right = np.linalg.svd(shaped @ pull.T)
         matrix, before, reached = left @ right, reached, float(singular_values.sum())
         if reached <= before * (1 + 1e-12):
             break

@@ -68,11 +68,11 @@ def _finished(solution: Solution, dtype: Any, whiten: bool, seed: int) -> PCARes
         count = choice.best if choice else rules.count_by_rule(request, scree)
     if count > len(spectrum):
         spectrum = np.concatenate([spectrum, np.zeros(count - len(spectrum))])
-    components = _signed(_completed(solution.pairs.vectors[:count], count))
+    components = _signed(_completed(solution.pairs.vectors[:count], count), dtype)
     return PCAResult(
         mean=moments.mean,
         scale=problem.divisors,
-        components=components.astype(dtype, copy=False),
+        components=components,
         variances=spectrum[:count],
         column_variances=problem.variances,
         spectrum=spectrum,
@@ -117,9 +117,11 @@ def _completed(vectors: Array, count: int) -> Array:
     return np.concatenate([vectors, extra])
 
 
-def _signed(components: Array) -> Array:
+def _signed(components: Array, dtype: Any) -> Array:
     """Make positive, in each, the first entry that is the largest in size to within the tolerance."""
-    sizes = np.abs(components)
-    first = (sizes >= sizes.max(axis=1, keepdims=True) - SIGN_TOLERANCE).argmax(axis=1)
-    signs = np.where(components[np.arange(len(components)), first] < 0, -1.0, 1.0)
-    return np.multiply(components, signs[:, None], order="C")
+    highest, lowest = components.max(axis=1), components.min(axis=1)
+    signs = np.where(highest < -lowest, -1.0, 1.0)
+    for tied in np.flatnonzero(np.abs(highest + lowest) <= 2 * SIGN_TOLERANCE):
+        sizes = np.abs(components[tied])
+        signs[tied] = -1 if components[tied, np.argmax(sizes >= sizes.max() - SIGN_TOLERANCE)] < 0 else 1
+    return np.multiply(components, signs[:, None], out=np.empty(components.shape, dtype), casting="same_kind")

@@ -25,7 +25,7 @@ def covariance(result: PCAResult, *, inverse: bool = False) -> Array:
         along, off, units = 1 / along, 1 / off if result.n_components < len(units) else 0.0, 1 / units
     axes = result.components * units
     matrix = axes.T * (along - off) @ axes
-    matrix[np.diag_indices(size)] += off * units**2
+    matrix.flat[:: size + 1] += off * units**2
     return matrix.astype(result.components.dtype, copy=False)
 
 

@@ -24,6 +24,7 @@ SQUARING_FLOOR = {np.dtype(np.float32): 1e-4, np.dtype(np.float64): 1e-8}
 KRYLOV_TOLERANCE = {np.dtype(np.float32): 1e-3, np.dtype(np.float64): 1e-6}
 KRYLOV_SIZE = 1000  # below this, forming the matrix is quicker than passing over the rows many times
 FEW_STORED = 2**17
+SPARSE_GAIN = 30  # sparse products beat dense ones where under one value in this many is stored
 LARGEST_SCATTER = 4096  # columns, for rows that are too many to hold dense
 ADVICE = "Ask for fewer components, as a count."
 
@@ -76,19 +77,26 @@ class Solution:
 def solve(rows: Rows, request: int | float | str, scale: bool, seed: int) -> Solution:
     n_rows, n_columns = rows.shape
     budget, problem = _krylov_budget(rows), None
-    if isinstance(request, int) and 4 * request + 200 <= budget:
+    # Forming the matrix of very sparse rows is cheap, so there the iteration pays only for fewer components.
+    most = min(rows.shape) // 12 if _is_very_sparse(rows) and rows.can_be_gathered else sys.maxsize
+    if isinstance(request, int) and request <= most and 4 * request + 200 <= budget:
         problem = Problem.of(rows.moments(), request, scale)
         if solution := by_krylov(rows, problem, budget, seed):
             return solution
     if n_rows < n_columns:
         require_memory(16 * n_rows * (n_columns + 2 * n_rows), f"This PCA of {n_rows:,} rows", ADVICE)
-        return by_gram(rows, problem or Problem.of(rows.moments(), request, scale), rows.dtype, seed)
+        problem = problem or Problem.of(rows.moments(), request, scale)
+        return by_sparse_gram(rows, problem, seed) or by_gram(rows, problem, rows.dtype, seed)
     require_scatter_memory(n_columns)
     return by_scatter(rows, Problem.of(rows.scatter(), request, scale), seed)
 
 
 def require_scatter_memory(n_columns: int) -> None:
     require_memory(48 * n_columns**2, f"This PCA of {n_columns:,} columns", ADVICE)
+
+
+def _is_very_sparse(rows: Rows) -> bool:
+    return hasattr(rows, "products") and SPARSE_GAIN * rows.stored <= rows.shape[0] * rows.shape[1]
 
 
 def _krylov_budget(rows: Rows) -> int:
@@ -178,6 +186,21 @@ def _refined(rows: Rows, problem: Problem, pairs: Eigenpairs, floor: float) -> E
     values = _above(values[::-1], max(leaked, 16 * EPSILON * values[-1]))
     vectors = np.concatenate([pairs.vectors[:large], turns.T[::-1] @ small])
     return Eigenpairs(np.concatenate([pairs.values[:large], values]), vectors)
+
+
+def by_sparse_gram(rows: Rows, problem: Problem, seed: int) -> Solution | None:
+    """`by_gram` with no dense copy, if the rows are sparse enough and need no more precise route."""
+    if not _is_very_sparse(rows):
+        return None
+    among_rows, to_columns = cast(Any, rows).products(problem.factors)
+    size, freedom = rows.shape[0], problem.moments.degrees_of_freedom
+    strips = [among_rows(np.eye(size, span.stop - span.start, -span.start)) for span in pool.spans(size, 64)]
+    pairs = eigen.of_matrix(np.hstack(strips) / freedom, problem.goal, seed)
+    values, kept = pairs.values, problem.kept(pairs.values)
+    if not kept or values[kept - 1] < SQUARING_FLOOR[np.dtype(np.float64)] * values[0]:
+        return None
+    vectors = to_columns(pairs.vectors[:kept].T / np.sqrt(values[:kept] * freedom)).T
+    return Solution(problem, Eigenpairs(_above(values, 64 * EPSILON * values[0]), vectors), "gram")
 
 
 def by_gram(rows: Rows, problem: Problem, dtype: np.dtype, seed: int) -> Solution:

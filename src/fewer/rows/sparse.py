@@ -1,4 +1,4 @@
-"""SciPy sparse matrices. Only a block at a time is ever dense, and only for the direct PCA solvers."""
+"""SciPy sparse matrices. Rows are made dense only where that is quicker or more precise for PCA."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -19,6 +19,7 @@ from fewer.rows.tracker import MemoryTracker, MovingSumsTracker
 COMPILED_VALUES = 2**17  # below this many stored values, SciPy multiplies
 BLOCK_VALUES = 2**18
 CACHE_VALUES = 2**16
+SPARSE_PAIR_COST = 200  # dense products that cost as much as one of two stored values
 SHORT_ROW = 32  # NumPy is slow to search rows of up to this many values
 
 
@@ -174,6 +175,20 @@ class SparseRows(LinearRows):
         return Moments.about(
             self.origin, self.count, self.weight, _column_sums(matrix, matrix.data, self.weights), squares
         )
+
+    def scatter(self, *, precise: bool = False) -> Moments:
+        matrix = self.shifted
+        pairs = np.square(np.diff(matrix.indptr), dtype=np.float64).sum()
+        if SPARSE_PAIR_COST * pairs > self.shape[0] * self.shape[1] ** 2:
+            return super().scatter(precise=precise)
+        matrix = matrix.astype(np.float64, copy=False)
+        weighted = matrix if self.weights is None else matrix * self.weights[:, None]
+        transposed, products = weighted.T.tocsr(), np.empty((self.shape[1], self.shape[1]))
+        blocks = pool.spans(len(products), 1 + len(products) // 16)
+        pool.run(lambda span: (transposed[span] @ matrix).toarray(out=products[span]), blocks)
+        if not np.isfinite(products.diagonal()).all():
+            self.refuse_non_finite()
+        return Moments.about(self.origin, self.count, self.weight, transposed.sum(axis=1), products)
 
     def scatter_times(self, moments: Moments, vectors: Array) -> Array:
         scores = _product(self.shifted, vectors, self._working_type)
