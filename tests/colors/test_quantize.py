@@ -208,6 +208,15 @@ def test_the_result_repeats_on_any_thread_count(photo, dither):
     assert len({(result.palette.tobytes(), result.indices.tobytes(), result.mse) for result in results}) == 1
 
 
+def test_random_state_may_be_a_number_or_a_generator(photo):
+    large = np.tile(photo, (3, 3, 1))  # more pixels than are sampled
+    states = 1, 1, np.random.default_rng(0), np.random.default_rng(0), np.random.RandomState(0), 2
+    palettes = [fewer.quantize(large, 32, random_state=state).palette.tobytes() for state in states]
+    assert palettes[0] == palettes[1]
+    assert palettes[2] == palettes[3]
+    assert len(set(palettes)) == 4
+
+
 def test_any_layout_of_an_array_gives_the_same_and_is_left_alone(photo):
     expected = fewer.quantize(photo, 9).to_array()
     for array in (photo.copy(), np.asfortranarray(photo), photo.repeat(2, axis=1)[:, ::2]):

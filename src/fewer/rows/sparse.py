@@ -11,10 +11,11 @@ from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.limits import require_room
 from fewer.rows.array import ArrayRows
-from fewer.rows.base import Moments, Nearest, Totals
+from fewer.rows.base import Moments, Nearest
 from fewer.rows.device import add_to_rows
 from fewer.rows.linear import LinearRows
-from fewer.rows.tracker import MemoryTracker, MovingSumsTracker
+from fewer.rows.sparse_tracker import SparseTracker
+from fewer.rows.tracker import MemoryTracker
 
 COMPILED_VALUES = 2**17  # below this many stored values, SciPy multiplies
 BLOCK_VALUES = 2**18
@@ -285,31 +286,3 @@ class SparseRows(LinearRows):
             self.refuse_non_finite()
         distances[distances <= 64 * np.finfo(np.float64).eps * self.squares] = 0  # only rounding is left
         return Nearest(labels, distances)
-
-
-class SparseTracker(MovingSumsTracker):
-    rows: SparseRows
-
-    def update(self, centers: Array) -> Totals:
-        before, self.centers = self.labels, centers
-        self.labels, self._distances = self.rows.nearest(centers)
-        moved = np.flatnonzero(before != self.labels)
-        self._move(moved, before)
-        return self._totals(len(moved))
-
-    def _move(self, positions: Array, sources: Array) -> None:
-        values, weights, sums = self.rows.values, self.rows.weights, self._sums
-        for span in pool.spans(len(positions), 1 + BLOCK_VALUES * values.shape[0] // max(values.nnz, 1)):
-            for labels, sign in ((self.labels, 1.0), (sources, -1.0)):
-                rows = positions[span][labels[positions[span]] < len(sums)]
-                block, amounts = (
-                    values[rows],
-                    sign * (np.ones(len(rows)) if weights is None else weights[rows]),
-                )
-                lengths = np.diff(block.indptr)
-                cells = np.repeat(labels[rows].astype(np.intp) * sums.shape[1], lengths) + block.indices
-                np.add.at(sums.reshape(-1), cells, np.repeat(amounts, lengths) * block.data)
-                np.add.at(sums[:, -1], labels[rows], amounts)
-
-    def distances(self) -> Array:
-        return self._distances
