@@ -79,7 +79,8 @@ def _read(files: Source, request: Request, name: str) -> Table:
             head = replace(head, columns=asked, ignored=ignored)
         if all(schema[column].is_numeric() for column in head.columns):
             dtype = np.float32 if all(schema[column] in _NARROW for column in head.columns) else np.float64
-            return _with_rows(head, row_groups.of_columns(files, head.columns, dtype, request.memory), cells)
+            X = row_groups.of_columns(files, head.columns, dtype, request.memory)
+            return _with_rows(head, X, lambda wanted: row_groups.scan(files, cells(wanted).collect_schema()))
     return tabulate(_sheet(scan.collect()), request, name)
 
 

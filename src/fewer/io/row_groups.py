@@ -1,5 +1,6 @@
 """Large Parquet files, through pyarrow, which unlike Polars can decode part of a row group."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import DTypeLike
+from polars.io.plugins import register_io_source
 
 from fewer.arrays import Array
 from fewer.errors import InputError
@@ -50,6 +52,24 @@ def _opened(file: Path | bytes) -> Iterator[pq.ParquetFile]:
 def head(files: Sequence[Path | bytes], n_rows: int) -> pl.DataFrame:
     run = _runs(files, n_rows)[0]
     return pl.DataFrame(pa.Table.from_batches([next(_batches(run, None, n_rows))]))
+
+
+def scan(files: Sequence[Path | bytes], schema: pl.Schema) -> pl.LazyFrame:
+    """Some columns, a batch at a time. Polars' own scan holds several whole row groups."""
+
+    def frames(
+        columns: list[str] | None, keep: pl.Expr | None, most: int | None, hint: int | None
+    ) -> Iterator[pl.DataFrame]:
+        columns, left = columns or schema.names(), sys.maxsize if most is None else most
+        kinds = pl.Schema({name: schema[name] for name in columns})
+        for run in _runs(files, 1):
+            for batch in _batches(run, columns, block_rows(len(columns), np.float64)):
+                frame = pl.DataFrame(batch.select(columns)).head(left).cast(kinds)
+                yield frame if keep is None else frame.filter(keep)
+                if not (left := left - frame.height):
+                    return
+
+    return register_io_source(frames, schema=schema)
 
 
 def of_columns(
