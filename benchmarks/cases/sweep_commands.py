@@ -22,13 +22,12 @@ from benchmarks.sweeping import COMMAND_SECONDS, limited, line, table, timed, ti
 
 DEMO_SECONDS = 15.0
 NUMBERS = [("float64", 500, 6), ("heavy tails", 300_000, 12), ("float32", 60, 100_000)]
-# Format: how pandas writes it, and how it reads it soonest.
+# Format: its extension, how pandas writes it, and how it reads it soonest.
 FORMATS = {
-    "CSV": ("to_csv", pandas.read_csv),
-    "Parquet": ("to_parquet", pandas.read_parquet),
-    "Excel": ("to_excel", partial(pandas.read_excel, engine="calamine")),
+    "CSV": ("csv", "to_csv", pandas.read_csv),
+    "Parquet": ("parquet", "to_parquet", pandas.read_parquet),
+    "Excel": ("xlsx", "to_excel", partial(pandas.read_excel, engine="calamine")),
 }
-SUFFIXES = {"CSV": ".csv", "Parquet": ".parquet", "Excel": ".xlsx"}
 MIXED = [(kind, n) for kind in FORMATS for n in (200, 5000, 200_000) if kind != "Excel" or n <= 5000]
 PHOTOGRAPHS = [(64, 43), (1280, 854), (4000, 2669)]
 
@@ -86,14 +85,15 @@ def number_lines(folder):
 def mixed_lines(folder):
     for kind, n in MIXED:
         if wanted(name := title(f"command, {kind}", "mixed", n, 10)):
-            file, (write, peer) = folder / f"mixed{SUFFIXES[kind]}", FORMATS[kind]
+            extension, write, peer = FORMATS[kind]
+            file = folder / f"mixed.{extension}"
             getattr(customers(n), write)(file, index=False)
             yield read_line(name, file, peer)
             if kind == "CSV":
                 yield from table_lines(name, file)
-                # The forest and the SVM grow faster than the rows, so the long file is capped as a user would.
-                words = ["compare", file, "--label", "plan", "--max-rows", 5000]
-                yield command_line(f"{name}: compare", words, 2 * COMMAND_SECONDS)
+                cap = ["--max-rows", "5000"] * (n > 5000)  # an SVM's fit grows faster than its rows
+                words = ["compare", file, "--label", "plan", *cap]
+                yield command_line(" ".join([f"{name}: compare", *cap]), words)
 
 
 def color_lines(folder):

@@ -5,10 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import pyxlsbwriter
 import xlsxwriter
+import xlwt
 from scipy import io, sparse
 
 import fewer
@@ -40,6 +43,34 @@ def test_a_workbook_keeps_every_digit_and_skips_its_cover_sheet():
     assert fewer.read("book.xlsx", sheet="data").columns == ["tiny", "typed"]
     with pytest.raises(InputError, match="no sheet 'Dat'. There are: About, Data"):
         fewer.read("book.xlsx", sheet="Dat")
+
+
+@pytest.mark.parametrize("kind", ["xls", "xlsb", "ods"])
+def test_other_workbooks_read_as_xlsx_does(kind):
+    rows = [["Towns"], ["code", "name", "area", "people"], ["007", "Zürich", 1 / 3, 1200]]
+    rows += [["012", "Brig", 1.25e-12, None], ["100", "Chur", -2.5, "1 300"], ["", "Total", -2.1667, 2500]]
+    sheets = {"About": [["Read me"]], "Data": [cells + [None] * (4 - len(cells)) for cells in rows]}
+    if kind == "xls":
+        book = xlwt.Workbook()
+        for name, grid in sheets.items():
+            sheet = book.add_sheet(name)
+            for row, cells in enumerate(grid):
+                for column, cell in enumerate(cells):
+                    sheet.write(row, column, cell)
+        book.save("book.xls")
+    elif kind == "xlsb":
+        with pyxlsbwriter.XlsbWriter("book.xlsb") as book:
+            for name, grid in sheets.items():
+                book.add_sheet(name)
+                book.write_sheet(grid)
+    else:
+        with pd.ExcelWriter("book.ods") as book:
+            for name, grid in sheets.items():
+                pd.DataFrame(grid).to_excel(book, sheet_name=name, header=False, index=False)
+    table = fewer.read(f"book.{kind}")
+    np.testing.assert_array_equal(table.X, [[1 / 3, 1200], [1.25e-12, np.nan], [-2.5, 1300]])
+    assert (table.columns, table.row_names) == (["area", "people"], ["007", "012", "100"])
+    assert (table.text("name")[0], table.place(0)) == ("Zürich", "line 3")
 
 
 def test_array_files_keep_their_type_and_find_their_labels():
@@ -112,6 +143,20 @@ def test_a_parquet_folder_streams_in_order(small_blocks, group_rows):
     np.testing.assert_array_equal(whole.X, X.astype(np.float32) / 4, strict=True)
     np.testing.assert_array_equal(blocks.gathered(streamed.X), whole.X, strict=True)
     assert streamed.ignored == {"id": "IDs"} and streamed.y.tolist() == y.tolist()
+
+
+def test_a_streamed_parquet_file_carries_columns_of_every_type(small_blocks, run):
+    others = {
+        "kind": pd.Categorical(y.astype(str)),
+        "day": pd.date_range("2024-01-01", periods=300, tz="UTC"),
+        "tags": [["a"] * count for count in y],
+        "flag": y > 0,
+    }
+    pd.DataFrame(X / 4).add_prefix("c").assign(**others).to_parquet("t.parquet", row_group_size=70)
+    run("cluster", "t.parquet", "-k", 2, "--memory", "1kB", "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet").drop("cluster", "distance").equals(pl.read_parquet("t.parquet"))
+    cells = fewer.read("t.parquet", memory=1000).cells(["flag", "c0"])
+    assert cells.head(100).filter("flag").collect()["c0"].to_list() == (X[:100, 0] / 4)[y[:100] > 0].tolist()
 
 
 @pytest.mark.parametrize(

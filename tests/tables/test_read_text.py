@@ -187,6 +187,11 @@ def test_columns_that_are_not_quantities_are_listed_with_reasons(read_text):
     assert read_text("\n".join([header, *rows]), columns="ZIP,n").columns == ["zip", "n"]
 
 
+def test_dates_saved_as_serial_numbers_are_known_by_their_name(read_text):
+    table = read_text("day,sales per day,week\n45292,45100,1\n45299,38250,2\n45306,51900,3\n")
+    assert (table.columns, table.ignored) == (["sales per day", "week"], {"day": "dates or times"})
+
+
 def test_columns_are_chosen_by_name_position_or_range(read_text):
     text = written([HEADER, *body()])
     assert read_text(text, columns=["GROWTH", 1]).columns == ["growth", "area"]

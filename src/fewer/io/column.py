@@ -32,14 +32,14 @@ class Batch:
     def may_be_codes(self) -> Array:
         """For each column, whether some cell has a leading zero or very many digits."""
         found = self.sheet.joined(self.positions).str.contains(r"""^[\s'="]*(?:0[0-9]{2}|[0-9]{16})""")
-        return found.fill_null(False).to_numpy().reshape(len(self.positions), -1).any(axis=1)
+        return np.asarray(found.fill_null(False).to_numpy().reshape(len(self.positions), -1).any(axis=1))
 
     def columns(self) -> Iterator["Column"]:
         sheet, readings = self.sheet, self.readings
         numbers, words = (found.sum(axis=1).tolist() for found in (readings.numbers, readings.words))
-        points, commas = (shown.any(axis=1) for shown in readings.sure())
+        points, commas = readings.marks_by_column()
         in_doubt = readings.twofold.any(axis=1) & (commas | ~points)
-        plain = (~(in_doubt | (readings.words | readings.dressed).any(axis=1))).tolist()
+        plain: list[bool] = (~(in_doubt | (readings.words | readings.dressed).any(axis=1))).tolist()
         marks = (points + 2 * commas).tolist()
         for row, (at, values) in enumerate(zip(self.positions, readings.either, strict=True)):
             yield Column(
@@ -73,7 +73,7 @@ class Column:
 
     @property
     def readings(self) -> Readings | None:
-        return self.batch and self.batch.readings[self.row]
+        return self.batch.readings[self.row] if self.batch else None
 
     @property
     def is_typed(self) -> bool:

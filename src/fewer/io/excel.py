@@ -26,8 +26,8 @@ def read_excel(source: Path | bytes, request: Request) -> Sheet:
         raise InputError(
             "The workbook is damaged or has a password. Save it again as .xlsx or CSV."
         ) from error
-    filled = grid.cells.is_not_null().to_numpy().reshape(len(grid), -1).any(axis=0)
-    top = grid.take(np.arange(min(HEAD_ROWS + filled.argmax(), len(filled))))
+    filled = grid.cells.is_not_null().to_numpy().reshape(len(grid), -1).sum(axis=0) > 0
+    top = grid.take(np.arange(min(HEAD_ROWS + int(filled.argmax()), len(filled))))
     cells, height = top.cells.to_list(), len(top[0])
     rows = [cells[row::height] for row in range(height)]
     layout = find_layout(rows, range(1, height + 1), request)

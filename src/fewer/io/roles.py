@@ -30,6 +30,8 @@ _COUNTER_NAMES = re.compile(
     "|student|patient|subject|participant|respondent|sample|record)(?:id|no|index)?"
 )
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+# These only as the whole name: "sales per day" is a quantity.
+_DATE_NAMES = {"day", "week", "month", "period", "birthday", "birthdate", "created", "updated", "joined"}
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DIGIT_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}-\d\d$"
 _DATE = rf"(?i)^\s*(?:{_DIGIT_DATE}|\d\d?:\d\d|\d\d?[ -]{_MONTH}|{_MONTH}\.? \d)"
@@ -51,7 +53,8 @@ def why_not_a_quantity(column: Column, position: int) -> str | None:
     if first != first and np.isnan(column.values).all():
         return EMPTY
     parts = _name_parts(column.name)
-    if _DATE_WORDS.intersection(parts) and (head > 10_000).any() and not (head < 10_000).any():
+    named_as_date = _DATE_WORDS.intersection(parts) or "".join(parts) in _DATE_NAMES
+    if named_as_date and (head > 10_000).any() and not (head < 10_000).any():
         return DATES
     if head.dtype.kind == "f" and (np.trunc(head) != head).any(where=head == head):
         return _mixed(column)

@@ -59,13 +59,10 @@ class Readings:
         """Where the two marks give two different numbers."""
         return (self.point < self.comma) | (self.point > self.comma)
 
-    def sure(self) -> tuple[Array, Array]:
-        """Where a cell cannot be read without a decimal point, and where not without a decimal comma."""
+    def marks_by_column(self) -> Array:
+        """Whether some cell cannot be read without a decimal point, and then without a decimal comma."""
         no_point, no_comma = np.isnan(self.point), np.isnan(self.comma)
-        return no_comma > no_point, no_point > no_comma
-
-    def marks(self) -> set[str]:
-        return {mark for mark, sure in zip(".,", self.sure(), strict=True) if sure.any()}
+        return np.array([(no_comma > no_point).any(axis=1), (no_point > no_comma).any(axis=1)])
 
 
 def _trimmed(cells: pl.Expr) -> pl.Expr:

@@ -36,20 +36,20 @@ class TypedParser:
         self._head, width = head, len(head.empty.names)
         cells = by_column(head.rows, width)
         readings = read_cells(cells, request.na).reshape(width, -1)
-        values, (points, commas) = np.abs(readings.either), (sure.any(axis=1) for sure in readings.sure())
+        values, (points, commas) = np.abs(readings.either), readings.marks_by_column()
         # Polars takes one word for a blank in each column. Between spaces, a null must mean a gap.
         blanks = cells.filter(~(readings.numbers | readings.words).ravel()).to_list()
         self._blank = None if head.separator == " " else next(filter(None, blanks), "NA")
         odd = (readings.words | readings.dressed | (values >= 1e15)).any(axis=1) | bool(request.na)
         plain = readings.numbers.any(axis=1) & ~odd
-        self._whole = plain & ~(points | commas | readings.twofold.any(axis=1))
+        self._whole: Array = plain & ~(points | commas | readings.twofold.any(axis=1))
         self._may_be_codes = plain & ((np.trunc(values) < values).mean(axis=1) < 0.5)
-        self._marks = frozenset(readings[plain].marks())
+        self._marks = frozenset("." * bool(points[plain].any()) + "," * bool(commas[plain].any()))
         usual = "." if head.separator == "," else None
         shown = {*self._marks, *(request.decimal or "")}
         self._mark = None if len(shown) > 1 else min(shown, default=usual)
         # A column with only the likes of 1.234 is left as text, for the rest of the file to settle.
-        self._plain = self._whole | (plain & (points | commas))
+        self._plain: Array = self._whole | (plain & (points | commas))
         self._pixels = plain.sum() >= MANY_NUMBERED_COLUMNS and np.isin(values[plain], range(256)).all()
 
     def parse(self, data: bytes | mmap, path: Path | None, line: int) -> Sheet | None:
