@@ -48,7 +48,8 @@ TWISTS = {
     "blank": lambda row: [changed(row, 1, "n/a")],
     "word": lambda row: [changed(row, 1, "oops")],
     "fraction": lambda row: [changed(row, len(row) - 1, "1.5")],
-    "line break": lambda row: [changed(row, 0, '"1\n"')],
+    "line break": lambda row: [changed(row, 0, '"1\n"'), [], changed(row, len(row) - 1, "NA")],
+    "stray quotes": lambda row: [changed(row, len(row) - 2, '5"'), changed(row, len(row) - 2, '3"')],
 }
 
 

@@ -95,7 +95,7 @@ class Column:
 def read_columns(sheet: Sheet, blanks: Sequence[str]) -> list[Column]:
     """Read the numbers out of a sheet's text, many columns at a time."""
     height, text = sheet.height, list(range(len(sheet.cells)))
-    if not isinstance(sheet.cells, Strip) or sheet.cells.cells.dtype != pl.String:
+    if not isinstance(sheet.cells, Strip):
         text = [position for position in text if sheet.cells[position].dtype == pl.String]
     if text and height > LONG_COLUMN:
         text = _with_numbers(sheet, text, blanks)

@@ -41,7 +41,7 @@ class Strip:
 class Sheet:
     names: list[str]
     cells: list[pl.Series] | Strip
-    """One series a column: text, or numbers where the format or the parser is sure of them."""
+    """Text, or in a list also numbers, where the format or the parser is sure of them."""
     lines: Array | None = None
     """The line or sheet row of each row, from 1."""
     notes: list[str] = field(default_factory=list)

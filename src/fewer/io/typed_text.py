@@ -21,7 +21,7 @@ from fewer.io.table import MANY_NUMBERED_COLUMNS
 from fewer.kernels import pool
 
 BYTES_IN_CACHE = 1 << 18
-_BREAK, _RETURN, _ZERO = b"\n\r0"
+_BREAK, _RETURN, _QUOTE, _ZERO = b'\n\r"0'
 
 
 class TypedParser:
@@ -50,7 +50,8 @@ class TypedParser:
         self._mark = None if len(shown) > 1 else min(shown, default=usual)
         # A column with only the likes of 1.234 is left as text, for the rest of the file to settle.
         self._plain: Array = self._whole | (plain & (points | commas))
-        self._pixels = plain.sum() >= MANY_NUMBERED_COLUMNS and np.isin(values[plain], range(256)).all()
+        many = plain.sum() >= MANY_NUMBERED_COLUMNS
+        self._pixels = many and np.isin(readings.point[plain], range(256)).all()
 
     def parse(self, data: bytes | mmap, path: Path | None, line: int) -> Sheet | None:
         """The rows in `data`, which begins at `line` of the file."""
@@ -81,11 +82,13 @@ class TypedParser:
         for types in self._attempts(data, raw, start):
             with suppress(pl.exceptions.PolarsError):
                 frame = scan(types).collect()
+                cells, rows = frame.get_columns(), np.arange(frame.height)
                 if quoted and frame.height != count_breaks(raw) + (raw[-1] != _BREAK):
-                    return None  # a quote spans lines, or is a stray one, on which the two parsers differ
-                cells, lines = frame.get_columns(), np.arange(first, first + frame.height)
-                sheet = replace(head.empty, cells=cells, lines=lines, marks=self._marks, retype=scan)
-                if mended := self._mended(sheet, cells, raw, first):
+                    rows = _first_lines(raw, head.separator)
+                if len(rows) != frame.height:
+                    return None
+                sheet = replace(head.empty, cells=cells, lines=first + rows, marks=self._marks, retype=scan)
+                if mended := self._mended(sheet, cells, raw, first, rows):
                     return mended
         return None
 
@@ -103,16 +106,21 @@ class TypedParser:
             yield [numbers if sure else pl.String for sure in plain]
         yield None
 
-    def _mended(self, sheet: Sheet, cells: list[pl.Series], raw: Array, first: int) -> Sheet | None:
+    def _mended(
+        self, sheet: Sheet, cells: list[pl.Series], raw: Array, first: int, lines: Array
+    ) -> Sheet | None:
         """Polars fills a short line with nulls, but a blank line is no row, and a remark is one cell."""
         separator, width, blank_lines = self._head.separator, len(cells), []
-        for row, text in _short_lines(raw, cells[-1], separator, width):
+        for row, text in _short_lines(raw, lines, cells[-1], separator, width):
             record = next(dialect.records(text, separator, strict=False), None)
             if record is None:
                 blank_lines.append(row)
-            elif separator == " ":
-                return None
-            elif (fitted := dialect.fitted(record[1], width, first + row, separator))[0] != record[1][0]:
+            elif len(found := record[1]) < width:
+                if separator == " ":
+                    return None
+                fitted = dialect.fitted(found, width, first + lines[row], separator)
+                if fitted[0] == found[0]:
+                    continue
                 if cells[0].dtype != pl.String:
                     return None
                 for column, cell in zip(cells, fitted, strict=True):
@@ -128,13 +136,13 @@ class TypedParser:
         return sheet
 
 
-def _short_lines(raw: Array, last: pl.Series, separator: str, width: int) -> Iterator[tuple[int, str]]:
+def _short_lines(
+    raw: Array, lines: Array, last: pl.Series, separator: str, width: int
+) -> Iterator[tuple[int, str]]:
     """The position and the text of each line that may end before the `last` column."""
     if not last.null_count() and width > 1:
         return
-    spans = pool.spans(len(raw), BYTES_IN_CACHE)
-    breaks = pool.run(lambda span: np.flatnonzero(raw[span] == _BREAK) + span.start, spans)
-    edges = np.concatenate([[-1], *breaks, [len(raw)]])
+    edges = np.append(np.append(-1, _places(raw, _BREAK))[lines], len(raw) - (raw[-1] == _BREAK))
     spaces = width == 1 and last.dtype == pl.String
     rows = (last.str.strip_chars().replace("", None) if spaces else last).is_null().arg_true().to_numpy()
     starts, ends = edges[rows] + 1, edges[rows + 1]
@@ -143,6 +151,20 @@ def _short_lines(raw: Array, last: pl.Series, separator: str, width: int) -> Ite
         text = str(raw[start:end].data, "utf-8-sig")
         if '"' in text or text.count(separator) < max(width - 1, 1):
             yield row, text
+
+
+def _first_lines(raw: Array, separator: str) -> Array:
+    """The line, from 0, on which each row starts. There are none if a quote stands within a bare value."""
+    quotes, breaks = _places(raw, _QUOTE), _places(raw[:-1], _BREAK)
+    outside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1]).clip(0, len(raw) - 1)
+    if len(quotes) % 2 or not np.isin(raw[outside], [_BREAK, _RETURN, _QUOTE, ord(separator)]).all():
+        return breaks[:0]  # on such quotes the two parsers differ
+    return np.append(0, np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0) + 1)
+
+
+def _places(raw: Array, byte: int) -> Array:
+    spans = pool.spans(len(raw), BYTES_IN_CACHE)
+    return np.concatenate(pool.run(lambda span: np.flatnonzero(raw[span] == byte) + span.start, spans))
 
 
 def _has_leading_zeros(raw: Array, separator: str) -> bool:
