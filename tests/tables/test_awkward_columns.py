@@ -97,3 +97,9 @@ def test_a_loaded_model_pickles_after_use():
     model = fewer.load("m.fewer")
     labels = model.predict(X)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), labels)
+
+
+def test_a_column_that_never_varies_is_pointed_out(run):
+    save("a,b,c,d,year", ([*row, 2024] for row in X))
+    summary = run("pca", "t.csv").stdout
+    assert "pass --ignore year" in summary and "Nothing was written" in summary

@@ -33,13 +33,15 @@ def test_a_workbook_keeps_every_digit_and_skips_its_cover_sheet():
         book.add_worksheet("About").write(0, 0, "Read me")
         sheet, day = book.add_worksheet("Data"), book.add_format({"num_format": "yyyy-mm-dd"})
         sheet.write(0, 1, "A title")
-        sheet.write_row(2, 1, ["code", "tiny", "typed", "day"])
+        sheet.write_row(2, 1, ["code", "tiny", "typed", "day", "hour"])
         for row, cells in enumerate([["007", 1.23456789012e-7, "1,5"], ["012", 1 / 3, 2], ["100", 2, 4]], 3):
             sheet.write_row(row, 1, cells)
             sheet.write_datetime(row, 4, datetime.date(2024, 1, row), day)
+            sheet.write_datetime(row, 5, datetime.datetime(2024, 1, 1, row - 3), day)
     table = fewer.read("book.xlsx")
     assert table.X.tolist() == [[1.23456789012e-7, 1.5], [1 / 3, 2], [2, 4]]
     assert (table.row_names, table.place(0)) == (["007", "012", "100"], "line 4")
+    assert (table.text("day")[0], table.text("hour")[0]) == ("2024-01-03", "2024-01-01 00:00:00")
     assert fewer.read("book.xlsx", sheet="data").columns == ["tiny", "typed"]
     with pytest.raises(InputError, match="no sheet 'Dat'. There are: About, Data"):
         fewer.read("book.xlsx", sheet="Dat")

@@ -49,11 +49,13 @@ def command(
     Columns are matched by name, in any order. Blanks, scaling and the rest are treated as in the fit.
     If MODEL is a palette, FILE is an image or a folder of them, and -o is as for `fewer colors`.
     """
+    if file.endswith(".fewer") and model_file.suffix != ".fewer":
+        raise click.UsageError("Give the model first, and then the file.")
     model = load(model_file)
     if model.palette:
         _apply_to_images(model.palette, file, output, report, force, as_json)
     else:
-        check_outputs([output, report], force=force)
+        check_outputs([output, report], force=force, taken=[model_file, file])
         _apply_to_table(model, file, output, report, reading | {"memory": memory}, as_json)
 
 
@@ -113,7 +115,7 @@ def _apply_to_table(
         return
     account()
     terminal.say(finding)
-    preparing.print_ending([], [output, report])
+    preparing.print_ending([], [output, report], preparing.NO_OUTPUT)
 
 
 def _about_classes(classes: Array, positions: Array) -> tuple[dict[str, Any], str]:

@@ -80,7 +80,7 @@ def command(clusters: int | str, pca: Request, effort: str, metric: str, **share
         terminal.print_json(facts)
         return
     summary()
-    preparing.print_ending(found.advice, job.written)
+    preparing.print_ending(found.advice, job.written, preparing.NO_OUTPUT)
 
 
 def _print_summary(found: Clusters) -> None:

@@ -154,7 +154,7 @@ def command(
         raise click.UsageError("Give --test or --test-size, not both.")
     if both_scalings and scale is not None:
         raise click.UsageError("--both-scalings cannot go with --scale or --no-scale.")
-    check_outputs([save, report], force=force)
+    check_outputs([save, report], force=force, taken=[file, test_file])
     with terminal.progress():
         ungrouped: dict[str, Any] = reading | {"ignore": [*reading["ignore"], *filter(None, [groups])]}
         table = read(file, **ungrouped)

@@ -76,7 +76,7 @@ def command(components: Request, diagnostics: bool, varimax: bool, whiten: bool,
         terminal.print_json(_facts(found, rotation, outliers))
         return
     summary()
-    preparing.print_ending(found.advice, job.written)
+    preparing.print_ending(found.advice, job.written, preparing.NO_OUTPUT)
 
 
 def _print_summary(found: Components, rotation: Rotation | None, outliers: list[int] | None) -> None:

@@ -15,6 +15,10 @@ from fewer.io.units import counted
 from fewer.pca.rules import RULES
 from fewer.prepare.blanks import POLICIES, Blanks
 
+NO_OUTPUT = (
+    "Nothing was written. -o FILE.xlsx gives each row's result, and --report FILE.html gives pictures."
+)
+
 
 class ComponentCount(click.ParamType):
     name = "count|share|rule"
@@ -65,14 +69,15 @@ def sentences(found: Analysis) -> list[str]:
     return [*prepared.notes, *about_blanks(prepared.blanks, found.table), scaling]
 
 
-def print_ending(advice: Sequence[str], written: Sequence[Path | None]) -> None:
+def print_ending(advice: Sequence[str], written: Sequence[Path | None], otherwise: str = "") -> None:
     if advice:
         terminal.heading("Worth knowing")
     for sentence in advice:
         terminal.say(sentence, 2)
-    if paths := [path for path in written if path]:
+    paths = [path for path in written if path]
+    if last := f"Wrote {listed(paths)}." if paths else otherwise:
         click.echo()
-        terminal.say(f"Wrote {listed(paths)}.")
+        terminal.say(last)
 
 
 def blank_facts(blanks: Blanks, table: Table) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def sentences(table: Table) -> list[str]:
     said = [f"{table.source}: {shape}. Each sample is {table.row_is}.", *table.notes]
     if isinstance(table.X, Blocks):
         said.append("The rows need more than --memory, so they were read from disk in blocks.")
-    if not table.one_measurement:
+    if not table.is_array and (len(table.columns) <= 20 or not table.one_measurement):
         said.append(f"Used: {listed(table.columns, 20)}.")
     if table.label is not None:
         said.append(f"Label: {table.label}.")
@@ -95,7 +95,9 @@ def sentences(table: Table) -> list[str]:
         by_reason.setdefault(
             f"{reason}, naming the rows" if name == table.name_column else reason, []
         ).append(name)
-    return said + [f"Left out ({reason}): {listed(names, 20)}." for reason, names in by_reason.items()]
+    return said + [
+        f"Left out ({reason}): {listed(names, 20).removesuffix('.')}." for reason, names in by_reason.items()
+    ]
 
 
 def print_reading(table: Table, more: Sequence[str] = ()) -> None:

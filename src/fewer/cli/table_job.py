@@ -103,7 +103,7 @@ class TableJob:
 
     def begin(self) -> tuple[Table, dict[str, Array]]:
         """Check the outputs, and return the table and the columns that describe its rows."""
-        check_outputs(self.written, force=self.force)
+        check_outputs(self.written, force=self.force, taken=[self.file, self.meta])
         if self.tables and self.tables.suffix.lower() != ".xlsx":
             raise InputError(f"--tables writes a workbook, so {self.tables} should end in .xlsx.")
         row_files = [path for path in (self.output, self.reconstruct) if path]

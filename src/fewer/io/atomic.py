@@ -22,13 +22,18 @@ def check_writable(path: Path, *, force: bool) -> None:
         raise InputError(f"The folder {path.parent} is not writable. Choose another.")
 
 
-def check_outputs(paths: Iterable[Path | None], *, force: bool, taken: Iterable[Path] = ()) -> None:
+def check_outputs(
+    paths: Iterable[Path | None], *, force: bool, taken: Iterable[Path | str | None] = ()
+) -> None:
     """The same for those of a command's outputs that were given. No two, nor one of `taken`, may be one."""
-    places = {path.resolve() for path in taken}
+    places = {Path(path).resolve() for path in taken if path}
     for path in filter(None, paths):
-        check_writable(path, force=force)
         if path.resolve() in places:
-            raise InputError(f"{path} is the same name for two files. Give each its own.")
+            exists = "already exists, and " * path.exists()
+            raise InputError(
+                f"{path} {exists}is the same name for two files of this command. Give each its own."
+            )
+        check_writable(path, force=force)
         places.add(path.resolve())
 
 

@@ -16,6 +16,7 @@ from fewer.io.sheet import Sheet, Strip
 from fewer.kernels import pool
 
 HEAD_ROWS = 200
+MIDNIGHT = " 00:00:00"
 KINDS = ("string", "float")
 
 
@@ -56,7 +57,7 @@ def _chosen_sheet(source: Path | bytes, wanted: str | int | None) -> tuple[Strip
             continue
         others = [name for name in names if name != names[position]]
         notes = [f"Read the sheet {names[position]!r}. --sheet names another: {listed(others)}."]
-        found = _in_full(text, numbers), notes if others and wanted is None else []
+        found = _as_days(_in_full(text, numbers)), notes if others and wanted is None else []
         if sum(column.count() >= 3 for column in numbers) >= 2:
             return found
         fallback = fallback or found
@@ -71,3 +72,12 @@ def _in_full(text: pl.DataFrame, numbers: pl.DataFrame) -> Strip:
     if (rounded := cells.cast(pl.Float64, strict=False) != exact).any():
         cells = exact.cast(pl.String).zip_with(rounded.fill_null(False), cells)
     return Strip(cells, text.width)
+
+
+def _as_days(grid: Strip) -> Strip:
+    """Dates come with a time, which is dropped from the columns where it is always midnight."""
+    if not grid.cells.str.ends_with(MIDNIGHT).any():
+        return grid
+    days = grid.cells.str.strip_suffix(MIDNIGHT)
+    timed = days.str.contains(r" \d\d:\d\d:\d\d").fill_null(False).to_numpy().reshape(len(grid), -1)
+    return Strip(grid.cells.zip_with(pl.Series(timed.any(axis=1).repeat(timed.shape[1])), days), len(grid))

@@ -78,7 +78,11 @@ class Names:
             return position
         spellings = {folded(name): name for name in self.names}
         close = difflib.get_close_matches(folded(str(wanted)), spellings, n=1)
-        hint = f"Did you mean {spellings[close[0]]!r}?" if close else f"There are: {listed(self.names, 20)}."
+        hint = (
+            f"Did you mean {spellings[close[0]]!r}?"
+            if close
+            else f"Give a position from 0, or one of: {listed(self.names, 20)}."
+        )
         raise InputError(f"There is no column {wanted!r}. {hint}")
 
     def find_all(self, wanted: Wanted) -> list[int]:

@@ -28,11 +28,13 @@ def about_columns(prepared: Prepared) -> list[str]:
             return ["Column 0 looks like a label, not a measurement. If it is one, pass --label 0."]
         return []
     logged = [step.units > 0 for step in prepared.applied if isinstance(step, Log)]
-    skewed, coded, marked = [], [], []
+    skewed, coded, constant, marked = [], [], [], []
     for position, name in enumerate(table.columns[: len(table.columns) - len(table.categories)]):
         values = sample[:, position].astype(np.float64)
         values = values[np.isfinite(values)]
         levels = np.unique(values)
+        if len(levels) == 1 and len(sample) == table.n_rows:
+            constant.append(name)
         if len(levels) < 3:
             continue
         if (sentinel := _sentinel(levels)) is not None:
@@ -44,6 +46,11 @@ def about_columns(prepared: Prepared) -> list[str]:
             coded.append(name)
         elif not (logged and logged[0][position]) and _is_skewed(values):
             skewed.append(name)
+    if constant:
+        marked.append(
+            f"The same in every row, so telling nothing: {listed(constant)}."
+            f" To leave that out, pass --ignore {_argument(constant)}"
+        )
     if skewed:
         marked.append(
             f"Heavily skewed, so that a few large values dominate: {listed(skewed)}."
