@@ -21,6 +21,13 @@ def _sides(context: click.Context, option: click.Parameter, text: str | None) ->
     return None if text is None else tuple(map(int, re.findall(r"\d+", text)))
 
 
+def _page(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """What exists already, such as a device or a pipe, is left to `check_outputs`."""
+    if path and path.suffix.lower() not in (".html", ".htm") and not path.exists():
+        raise click.BadParameter("a report is a web page, so end its name with .html.")
+    return path
+
+
 def _device(context: click.Context, option: click.Parameter, text: str) -> str:
     if not re.fullmatch(r"cpu|cuda(:[0-9]{1,3})?", text.lower()):
         raise click.BadParameter("give cpu, cuda, or a GPU's number as in cuda:1.")
@@ -35,7 +42,7 @@ output = click.option(
 )
 force = click.option("--force", is_flag=True, help="Replace output files that already exist.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document, not the summary.")
-report = click.option("--report", type=OUTPUT_FILE, help="Write an HTML page with pictures.")
+report = click.option("--report", type=OUTPUT_FILE, callback=_page, help="Write an HTML page with pictures.")
 save = click.option("--save", type=OUTPUT_FILE, help="Write the model, for `fewer apply`.")
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, help="Seed of the random choices.")
 shape = click.option(
