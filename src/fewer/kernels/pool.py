@@ -9,7 +9,7 @@ import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -118,15 +118,22 @@ def run(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return results
 
 
+def results(job: Callable[[Item], Result], items: Sequence[Item], result_bytes: int) -> Iterable[Result]:
+    """What `run` gives, with only a few large results held at a time."""
+    if len(items) == 1:
+        return [job(items[0])]
+    waves = spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes))
+    return (result for wave in waves for result in run(job, items[wave]))
+
+
 def fold(
     job: Callable[[Item], Any],
     items: Sequence[Item],
     result_bytes: int,
     add: Callable[..., Any] = operator.iadd,
 ) -> Any:
-    """The sum, in order, of `job` over the items, with only a few large results held at a time."""
-    waves = spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes))
-    return reduce(add, (result for wave in waves for result in run(job, items[wave])))
+    """The sum, in order, of the `results`."""
+    return reduce(add, results(job, items, result_bytes))
 
 
 def interruptible(long_call: Callable[[], Result]) -> Result:

@@ -1,7 +1,9 @@
 """The default fit: seed on a small sample, search on a larger one, and finish on all the rows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -67,12 +69,17 @@ class Pipeline:
             state = self._searched(state, by_distance=heavy)
         elif self._is_tiny and state.tracker.reach() > LONE_SHARE * state.inertia:
             state = isolate(state, self.effort)
-        sampled, reach = state.rows is not self.rows, state.tracker.reach()
-        outcome = self._finished(state)
-        if sampled and not heavy and outcome.state.tracker.reach() > SURPRISE * reach:
-            again = self._finished(self._searched(outcome.state, by_distance=True))
-            return min(outcome, again, key=lambda attempt: attempt.state.inertia)
-        return outcome
+        if state.rows is self.rows:
+            return self._finished(state)
+        means, reach, finish = state.means(), state.tracker.reach(), self._finish_after(state)
+        del state  # the sample's rows are freed before all are read
+        state = Clustering.start(self.rows, means, self.spherical)
+        surprised = not heavy and state.tracker.reach() > SURPRISE * reach
+        outcome = finish(state)
+        if not surprised:
+            return outcome
+        again = self._finished(self._searched(outcome.state, by_distance=True))
+        return min(outcome, again, key=lambda attempt: attempt.state.inertia)
 
     def _chunked(self) -> Outcome:
         """Passes are dear, so the whole pipeline runs on one bounded sample, and few are left to make."""
@@ -159,13 +166,15 @@ class Pipeline:
     def _least_gain(self, state: Clustering) -> float:
         return self.tol * self.effort.finish * state.inertia
 
-    def _finished(self, state: Clustering) -> Outcome:
+    def _finish_after(self, state: Clustering) -> Callable[[Clustering], Outcome]:
         # At the least effort a converged sample stands, and all the rows are only labelled.
         ample = state.rows is not self.rows and state.rows.shape[0] >= self._search_size * 0.8
         announce_step(1)
-        return self._iterated(
-            self._moved(state, self.rows), self._least_gain(state), bool(self.effort.breaths) or not ample
-        )
+        needs_steps = bool(self.effort.breaths) or not ample
+        return partial(self._iterated, least_gain=self._least_gain(state), needs_steps=needs_steps)
+
+    def _finished(self, state: Clustering) -> Outcome:
+        return self._finish_after(state)(self._moved(state, self.rows))
 
     def _iterated(self, state: Clustering, least_gain: float, needs_steps: bool) -> Outcome:
         steps, converged = 1, True

@@ -1,17 +1,21 @@
 """Large NumPy arrays, on the kernels. Numba is loaded only by the passes that use it."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels import pool
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest
 from fewer.rows.kinds import is_large
 from fewer.rows.memory import SHARED_PRODUCT_COLUMNS
 from fewer.rows.tracker import MemoryTracker
 
+if TYPE_CHECKING:
+    from fewer.rows.dense_source import Source
+
+SLIGHT_BYTES = 2**23
 CACHED_MATRIX_VALUES = 2**16  # the product kernel reads its matrix again for every few rows
 FEW_COLUMNS = 32  # BLAS is quicker above this
 BYTE_COLUMNS = 4 * SHARED_PRODUCT_COLUMNS  # above this, a matrix for each thread takes too much memory
@@ -51,29 +55,38 @@ class DenseRows(ArrayRows):
         )
 
     @cached_property
+    def _source(self) -> "Source":
+        from fewer.rows.dense_source import Source
+
+        stored_as = self.values.dtype.newbyteorder("=")
+        if stored_as.kind == "f":
+            return Source(self.values, np.dtype(np.float32 if stored_as.itemsize <= 4 else np.float64))
+        return Source(self.values, np.dtype(np.uint8) if stored_as.kind == "b" else stored_as)
+
+    @cached_property
     def contiguous(self) -> Array:
-        """The values as the kernels read them: row by row, and in their own type if Numba has it."""
-        values, dtype = self.values, self.values.dtype.newbyteorder("=")
-        if dtype.kind == "b":
-            values, dtype = values.view(np.uint8), np.dtype(np.uint8)
-        elif dtype.kind == "f":
-            dtype = np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
-        if values.dtype == dtype and values.flags.c_contiguous:
-            return values
-        copy = self.device.empty(self.shape, dtype)
-        pool.run(lambda span: np.copyto(copy[span], values[span]), self.blocks(8 * self.shape[1]))
-        return copy
+        """The values as the kernels read them best: row by row, and in their own type if Numba has it."""
+        source = self._source
+        return source.values.view(source.dtype) if source.in_place else source.copy(np.arange(self.shape[0]))
+
+    @cached_property
+    def source(self) -> "Source":
+        """For many passes: a copy, unless that would be larger than the data."""
+        source = self._source
+        if source.in_place or not _affords(source, self.shape[0]):
+            return source
+        return type(source)(self.contiguous, source.dtype)
 
     def tracker(self, n_clusters: int) -> MemoryTracker:
         from fewer.rows.dense_tracker import DenseTracker
 
-        return DenseTracker(self, self.contiguous, n_clusters)
+        return DenseTracker(self, self.source, n_clusters)
 
     def _labelled(self, centers: Array) -> MemoryTracker:
         from fewer.rows.dense_tracker import DenseTracker
 
-        tracker = DenseTracker(self, self.contiguous, len(centers))
-        tracker.relabel(centers.astype(np.float64, order="C"), keep_sums=False)
+        tracker = DenseTracker(self, self._source, len(centers))
+        tracker.relabel(centers.astype(np.float64), keep_sums=False)
         return tracker
 
     def labels(self, centers: Array) -> Array:
@@ -82,3 +95,45 @@ class DenseRows(ArrayRows):
     def nearest(self, centers: Array) -> Nearest:
         tracker = self._labelled(centers)
         return Nearest(tracker.labels, tracker.distances())
+
+    def normalized(self) -> Any:
+        return UnitRows(self)
+
+
+def _affords(source: "Source", n_rows: int) -> bool:
+    return n_rows * source.values.shape[1] * source.dtype.itemsize <= max(source.values.nbytes, SLIGHT_BYTES)
+
+
+class UnitRows(DenseRows):
+    """Dense rows that are scaled to length 1 as they are read."""
+
+    def __init__(self, rows: DenseRows) -> None:
+        self.weights, self.shape, self.device, self.dtype = rows.weights, rows.shape, rows.device, rows.dtype
+        self.drawn_from = self._unscaled = rows
+
+    @property
+    def values(self) -> Array:  # type: ignore[override]
+        return self.contiguous
+
+    @cached_property
+    def _source(self) -> "Source":
+        from fewer.rows.dense_source import Source
+
+        return Source(self._unscaled.values, self.dtype, unit=True)
+
+    def block(self, span: slice) -> Array:
+        return self._rows_at(np.arange(span.start, span.stop))
+
+    def _rows_at(self, positions: Array) -> Array:
+        return self._source.copy(positions)
+
+    def subset(self, positions: Array, weights: Array | None) -> Any:
+        if _affords(self._source, len(positions)):
+            return DenseRows(self._rows_at(positions), weights, self.dtype)
+        return UnitRows(self._unscaled.subset(positions, weights))
+
+    def joined(self, more: Array, weights: Array) -> Any:
+        return DenseRows(self.values, self.weights, self.dtype).joined(more, weights)
+
+    def affine(self, matrix: Array, before: Array | None = None, after: Array | None = None) -> Array:
+        return ArrayRows.affine(self, matrix, before, after)

@@ -1,16 +1,17 @@
 """Runs the K-means kernels over a dense array."""
 
 import math
-from functools import partial
+import threading
+from typing import Any
 
 import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows import coarse
-from fewer.kernels.rows import relabel as kernels
+from fewer.kernels.rows import coarse, follow, relabel, tally
 from fewer.kernels.simd import LANES, read_only
 from fewer.rows.base import Totals
+from fewer.rows.dense_source import Source
 from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MovingSumsTracker
 
@@ -18,147 +19,134 @@ from fewer.rows.tracker import MovingSumsTracker
 LEAST_BLOCK_CYCLES = 400_000  # less is not worth waking a thread for
 MOST_BLOCK_CYCLES = 200_000_000  # more would delay Ctrl-C
 OWN_SUMS_BYTES = 2**17  # larger sums are not copied for each block, but moved in a pass of their own
-SHARP_COLUMNS = 32  # with fewer, float32 leaves too few rows unsure to matter
-KEPT_DISTANCES = 2**18  # for up to this many rows, they cost nothing to keep in case they are wanted
-NO_DISTANCES = np.empty(0)
-NO_WEIGHTS, NO_SUMS = read_only(np.empty(0)), np.empty((0, 0))
+MOST_DOUBT = 1e-9  # of a cluster's error: beyond it, the error is measured afresh
+NO_WEIGHTS, NO_TALLY = read_only(np.empty(0)), (np.empty((0, 0)), np.empty(0))
 
 
 def _blocks(n_rows: int, expected_cycles: float, worst_cycles: float) -> list[slice]:
     """Few blocks for little work, and more, in powers of two, as it grows."""
     units = expected_cycles / LEAST_BLOCK_CYCLES
+    if units < 2 and worst_cycles < MOST_BLOCK_CYCLES:
+        return [slice(0, n_rows)]
     count = 2 ** int(math.log2(max(1, min(units, 2 * math.sqrt(units), 128))))
     count = max(count, math.ceil(worst_cycles / MOST_BLOCK_CYCLES))
     return pool.spans(n_rows, -(-n_rows // (count * LANES)) * LANES)
 
 
+class _Scratch(threading.local):
+    """Working space, which each thread makes for itself when it first asks."""
+
+    def __init__(self, n_columns: int, n_clusters: int, is_coarse: bool) -> None:
+        self.plain = relabel.scratch_for(n_columns, n_clusters)
+        self.coarse = coarse.scratch_for(n_columns, n_clusters) if is_coarse else None
+
+
 class DenseTracker(MovingSumsTracker):
-    def __init__(self, rows: MemoryRows, values: Array, n_clusters: int) -> None:
+    """Keeps the clusters' errors as it does their sums, so that the inertia needs no pass of its own."""
+
+    def __init__(self, rows: MemoryRows, source: Source, n_clusters: int) -> None:
         super().__init__(rows, n_clusters)
-        self._values, self._labels = read_only(values), self.labels.view(np.uint32)
-        self._weights = NO_WEIGHTS if rows.weights is None else read_only(rows.weights)
-        self._slack = np.zeros(len(values), np.float32)
-        self._due = len(values)
-        self._bounded: Array | None = None  # the centres for which the slack holds
-        self._measured: tuple[Array, float] | None = None
-        self._distances = NO_DISTANCES
-        # A power of two that brings the rows near 1, so that float32 holds their squares.
-        spread = float(rows.spread.max())
-        self._scale = 2.0 ** -min(max(math.frexp(spread)[1], -120), 120)
-        self._exact = np.promote_types(values.dtype, np.float32)  # holds every value
+        n_rows, n_columns = rows.shape
+        self._source, self._weights = source, NO_WEIGHTS if rows.weights is None else read_only(rows.weights)
+        self._labels, self._slack = self.labels.view(np.uint32), np.zeros(n_rows, np.float32)
+        self._due = n_rows
+        self._errors, self._doubts = np.zeros((2, n_clusters))
+        self._distances: Array | None = None
+        self._reach: float | None = None
+        self.centers = read_only(np.zeros((n_clusters, n_columns)))
+        exact = np.promote_types(source.dtype, np.float32)  # holds every value
+        self._frame = np.empty(n_columns, exact), np.array([rows.unit_scale], exact)
+        # With a last centre that is never the nearest, and a last drift for rows in no cluster.
+        self._screened = (
+            np.zeros((n_clusters + 1, n_columns), np.float32),
+            np.empty(n_clusters + 1, np.float32),
+        )
+        self._screened[1][-1], self._drift = np.inf, np.zeros(n_clusters + 1, np.float32)
+        self._scratch = _Scratch(n_columns, n_clusters, coarse.pays(n_rows, n_columns, n_clusters))
 
     def update(self, centers: Array) -> Totals:
+        centers = read_only(centers)
+        follow.shift_errors(self.centers, centers, self._sums, self._peaks, self._errors, self._doubts)
         return self._totals(self.relabel(centers))
 
     def relabel(self, centers: Array, *, keep_sums: bool = True) -> int:
-        (n_rows, n_columns), n_clusters = self._values.shape, len(centers)
-        frame = self._origin(centers).astype(self._exact), np.array([self._scale], self._exact)
-        screened, drift = self._screened(centers, frame[0]), self._drift(centers)
-        rounded = coarse.rounded(*screened[1:]) if coarse.pays(n_rows, n_columns, n_clusters) else None
-        self.centers = self._bounded = centers
-        self._measured, self._distances = None, NO_DISTANCES
+        """Set the labels, and return how many changed."""
+        rows, (n_rows, n_columns), centers = self.rows, self.rows.shape, read_only(centers)
+        follow.drift_between(self.centers, centers, rows.unit_scale, self._drift)
+        follow.frame_centers(centers, rows.typical, rows.squared_spread, self._frame, self._screened)
+        rounded = self._scratch.coarse and coarse.rounded(*self._screened)
+        self.centers, self._distances = centers, None
         own_sums = keep_sums and self._sums.nbytes <= OWN_SUMS_BYTES
         before = self._labels.copy() if keep_sums and not own_sums else None
+        row_cycles = 20 + n_columns + len(centers) * (n_columns + 5) / 32
+        blocks = _blocks(n_rows, 2 * n_rows + self._due * row_cycles, n_rows * row_cycles)
 
-        def job(span: slice) -> Array:
-            due = np.empty(span.stop - span.start, np.uint32)
-            due = due[: kernels.due_rows(self._labels, self._slack, drift, span.start, span.stop, due)]
-            tally = np.zeros(2 + own_sums * self._sums.size)
-            sums = tally[2:].reshape(self._sums.shape) if own_sums else NO_SUMS
-            moved = kernels.relabel(
-                *(self._values, self._weights, due, frame, screened),
-                rounded and (rounded, coarse.scratch_for(n_columns, n_clusters)),
-                *(self._labels, self._slack, sums, kernels.scratch_for(n_columns, n_clusters)),
-            )
-            tally[:2] = len(due), moved if moved >= 0 else np.nan
-            return tally
+        def job(span: slice) -> tuple[int, int, float, Any]:
+            own = (np.zeros(self._sums.shape), np.zeros(len(centers))) if own_sums else NO_TALLY
+            return *self._relabel(span, rounded, own), own
 
-        row_cycles = 20 + n_columns + n_clusters * (n_columns + 5) / 32
-        expected = 3 * n_rows + self._due * row_cycles
-        total = pool.fold(
-            job, _blocks(n_rows, expected, n_rows * row_cycles), 8 + own_sums * self._sums.nbytes
-        )
-        if math.isnan(total[1]):
-            self.rows.refuse_non_finite()
-        if own_sums:
-            self._sums += total[2:].reshape(self._sums.shape)
-        elif before is not None:
-            self._move(np.flatnonzero(before != self._labels), before)
-        self._due = int(total[0])
-        return int(total[1])
+        self._due, moved, reach = 0, 0, 0.0
+        for due, changed, farthest, (sums, errors) in pool.results(
+            job, blocks, 8 + own_sums * self._sums.nbytes
+        ):
+            self._due, moved, reach = self._due + due, moved + changed, max(reach, farthest)
+            if own_sums:
+                self._sums += sums
+                self._errors += errors
+        if before is not None:
+            reach = self._move(np.flatnonzero(before != self._labels), before)
+        self._reach = reach if keep_sums and moved == n_rows else None
+        return moved
 
-    def _origin(self, centers: Array) -> Array:
-        """The point to measure from. The screens are sharpest about the centres' mean, outliers aside."""
-        typical, spread = self.rows.typical, self.rows.spread
-        if centers.shape[1] < SHARP_COLUMNS:
-            return typical
-        mean = centers.mean(axis=0)
-        return mean if np.sum((mean - typical) ** 2) < spread @ spread else typical
+    def _relabel(self, span: slice, rounded: Any, own_tally: Any) -> tuple[int, int, float]:
+        """For one block: how many rows were looked at, how many moved, and the farthest of those."""
+        marks, due = (self._labels, self._slack), np.empty(span.stop - span.start, np.uint32)
+        due = due[: follow.due_rows(*marks, self._drift, span.start, span.stop, due)]
+        screens = self._frame, (self.centers, *self._screened), rounded and (rounded, self._scratch.coarse)
+        moved, reach = 0, 0.0
+        for piece in self._source.pieces(due):
+            found = relabel.relabel(piece, self._weights, *screens, marks, own_tally, self._scratch.plain)
+            if found[0] < 0:
+                self.rows.refuse_non_finite()
+            moved, reach = moved + found[0], max(reach, found[1])
+        return len(due), moved, reach
 
-    def _screened(self, centers: Array, origin: Array) -> tuple[Array, Array, Array]:
-        """The centres as the kernel takes them, with a last one that is never the nearest."""
-        negated = np.zeros((len(centers) + 1, centers.shape[1]), np.float32)
-        half_squares = np.full(len(negated), np.inf, np.float32)
-        with np.errstate(over="ignore"):  # a centre beyond float32's range is settled in float64
-            moved = origin - centers
-            np.multiply(moved, self._scale, out=negated[:-1])
-            half_squares[:-1] = np.vecdot(moved, moved) * (self._scale**2 / 2)
-        return read_only(centers), negated, half_squares
+    def start_from(self, labels: Array) -> Totals:
+        self._errors[:], self._doubts[:] = 0, 0
+        return super().start_from(labels)
 
-    def _drift(self, centers: Array) -> Array:
-        """How much slack each cluster's rows lose: its centre's step, plus the longest step of another."""
-        drift = np.full(len(centers) + 1, np.inf, np.float32)
-        if self._bounded is not None:
-            gaps = centers - self._bounded
-            steps = np.minimum(np.sqrt(np.vecdot(gaps, gaps)) * (self._scale * (1 + 1e-6)), 1e38)
-            longest = steps.argmax()
-            drift[:-1] = steps + steps[longest]
-            own, steps[longest] = steps[longest], 0
-            drift[longest] = own + steps.max()
-        return drift
-
-    def _move(self, positions: Array, sources: Array) -> None:
+    def _move(self, positions: Array, sources: Array) -> float:
         """Threads share out the clusters, not the rows, so each sum is made in one order."""
-        n_clusters, n_columns = self._sums.shape
+        (n_clusters, n_columns), reach = self._sums.shape, 0.0
+        ways, kept = (sources.view(np.uint32), self._labels), (self._sums, self._errors)
         for span in pool.spans(len(positions), 1 + MOST_BLOCK_CYCLES // n_columns):
             listed = positions[span].astype(np.uint32)
+
+            def job(own: slice, listed: Array = listed) -> float:
+                given = self._weights, ways, self.centers, kept, (own.start, own.stop)
+                return max(tally.move_rows(piece, *given) for piece in self._source.pieces(listed))
+
             shares = min(pool.thread_count(), 1 + len(listed) * n_columns // LEAST_BLOCK_CYCLES)
-            move = partial(
-                kernels.move_rows,
-                self._values,
-                self._weights,
-                listed,
-                sources.view(np.uint32),
-                self._labels,
-                self._sums,
-            )
-            pool.run(
-                move, [(own.start, own.stop) for own in pool.spans(n_clusters, -(-n_clusters // shares))]
-            )
-
-    def _measure(self, keep_distances: bool) -> tuple[Array, float]:
-        (n_rows, n_columns), centers = self._values.shape, read_only(self.centers)
-        self._distances = distances = np.empty(n_rows) if keep_distances else NO_DISTANCES
-
-        def job(span: slice) -> tuple[Array, float]:
-            errors, block = (
-                np.zeros(len(centers)),
-                (self._values[span], self._weights[span], self._labels[span]),
-            )
-            return errors, kernels.measure(*block, centers, distances[span], errors)
-
-        cycles = n_rows * (8 + n_columns / 2)
-        errors, reaches = zip(*pool.run(job, _blocks(n_rows, cycles, cycles)), strict=True)
-        self._measured = sum(errors[1:], errors[0]), max(reaches)
-        return self._measured
+            reach = max(reach, *pool.run(job, pool.spans(n_clusters, -(-n_clusters // shares))))
+        return reach
 
     def distances(self) -> Array:
-        if self._distances is NO_DISTANCES:
-            self._measure(keep_distances=True)
+        if self._distances is None:
+            (n_rows, n_columns), distances = self.rows.shape, np.empty(self.rows.shape[0])
+
+            def job(span: slice) -> None:
+                for piece in self._source.pieces(np.arange(span.start, span.stop, dtype=np.uint32)):
+                    tally.measure(piece, self._labels, self.centers, distances)
+
+            cycles = n_rows * (8 + n_columns / 2)
+            pool.run(job, _blocks(n_rows, cycles, cycles))
+            self._distances = distances
         return self._distances
 
     def errors(self) -> Array:
-        return (self._measured or self._measure(len(self._values) <= KEPT_DISTANCES))[0]
+        if not (self._doubts <= MOST_DOUBT * self._errors).all() or self._errors.max() == np.inf:
+            self._errors[:], self._doubts[:] = super().errors(), 0
+        return self._errors.copy()
 
     def reach(self) -> float:
-        return (self._measured or self._measure(len(self._values) <= KEPT_DISTANCES))[1]
+        return super().reach() if self._reach is None else self._reach

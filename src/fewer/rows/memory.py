@@ -3,6 +3,7 @@
 The passes use only the array API standard, so they serve NumPy, torch and CuPy arrays alike.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -96,6 +97,16 @@ class MemoryRows(Rows):
     def spread(self) -> Array:
         """A range that holds most of each column, whatever its outliers."""
         return self.probe[-2] - self.probe[1]
+
+    @cached_property
+    def squared_spread(self) -> float:
+        with np.errstate(over="ignore"):
+            return float(self.spread @ self.spread)
+
+    @cached_property
+    def unit_scale(self) -> float:
+        """A power of two that brings the spread near 1, so that float32 holds the rows' squares."""
+        return 2.0 ** -min(max(math.frexp(self.spread.max())[1], -120), 120)
 
     def blocks(self, row_bytes: int, block_bytes: int = CACHE_BYTES) -> list[slice]:
         size = max(1, self.device.block_bytes(block_bytes) // row_bytes)

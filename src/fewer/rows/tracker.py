@@ -64,7 +64,7 @@ class MovingSumsTracker(MemoryTracker):
         self._peaks = np.zeros(n_clusters)
 
     @abstractmethod
-    def _move(self, positions: Array, sources: Array) -> None:
+    def _move(self, positions: Array, sources: Array) -> object:
         """Move those rows' sums from their clusters in `sources` to their present ones."""
 
     def start_from(self, labels: Array) -> Totals:

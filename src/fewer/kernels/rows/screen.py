@@ -10,6 +10,7 @@ from fewer.kernels.simd import LANES, fma, load, maximum, minimum, select, splat
 
 # Long rows are summed in stretches, so that rounding grows with this rather than with their length.
 STRETCH = 128
+ROUNDOFF = 2.0**-24
 
 
 @inlined
