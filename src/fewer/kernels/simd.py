@@ -137,6 +137,19 @@ def store(typing: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @operation
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Ask for the cache line that holds an element, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, _ = emit_address(context, builder, array, args[0], args[1], 1)
+        byte = builder.bitcast(pointer, cgutils.voidptr_t)
+        # For reading, into the second level of the cache, as data.
+        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), [byte, I32(0), I32(2), I32(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@operation
 def splat(typing: Any, value: Any, lanes: Any) -> Any:
     """`value` in every lane. Its type is the vector's, so write `splat(np.float32(0), LANES)`."""
     vector = Vector(types.unliteral(value), _count(lanes))

@@ -1,8 +1,7 @@
 """The two moves that change the number of centres: splitting clusters, and merging them."""
 
 import heapq
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,8 +10,11 @@ from fewer.kernels import pool
 from fewer.kmeans.lloyd import Clustering
 from fewer.rows.tracker import MemoryTracker
 
+Partners = Callable[[Array, Array], tuple[Array, Array]]
+
 MERGE_PARTNERS = 3
-EVERY_PAIR_VALUES = 1024  # among so few centres, pricing every pair is quicker than finding the near ones
+OFFERS_A_JOIN = 4
+EVERY_PAIR_VALUES = 4096  # among so few centres, pricing every pair is quicker than finding the near ones
 LEAST_REACH = 0.1
 # What a cluster's first, second, ... new centre is worth, as a share of its error.
 FURTHER_SPLITS = np.arange(1, 33)[:, None] ** -1.2
@@ -44,35 +46,57 @@ def split(state: Clustering, count: int, random: np.random.Generator, daring: fl
 
 
 def merge(state: Clustering, n_clusters: int) -> Clustering:
-    """Join the clusters that cost least to join (Ward's measure) until `n_clusters` are left."""
-    means, weights = state.means(), state.totals.weights.tolist()
-    joined_to, changes = list(range(len(means))), [0] * len(means)
+    """Join the clusters that cost least to join until `n_clusters` are left."""
+    means, _, _ = ward(state.means(), state.totals.weights, n_clusters, _partners)
+    return Clustering.start(state.rows, means, state.spherical)
+
+
+def ward(means: Array, sizes: Array, count: int, partners: Partners) -> tuple[Array, Array, Array]:
+    """Join clusters by Ward's measure, writing over `means`.
+
+    Return the means and sizes of the `count` that are left, and which of them each cluster is in.
+    """
+    weights, joined_to, changes = sizes.tolist(), list(range(len(means))), [0] * len(means)
 
     def home(cluster: int) -> int:
         while joined_to[cluster] != cluster:
             cluster = joined_to[cluster]
         return cluster
 
-    def offer(a: int, b: int, squared_gap: float) -> tuple[float, int, int, int]:
-        both = weights[a] + weights[b]
-        return both and weights[a] * weights[b] / both * squared_gap, a, b, changes[a] + changes[b]
+    def fresh_offers() -> list[tuple[float, int, int, int]]:
+        left = np.flatnonzero(np.arange(len(means)) == joined_to)
+        near, costs = partners(means[left], np.array(weights)[left])
+        a, b = left[:, None].repeat(near.shape[1], axis=1), left[near]
+        # A pair that both sides offer is taken once.
+        once = (a < b) | ~(left[near[near]] == a[:, :, None]).any(axis=2)
+        order = np.flatnonzero(once)[np.argsort(costs[once], kind="stable")[: OFFERS_A_JOIN * (joins + 2)]]
+        a, b, seen = a.ravel()[order], b.ravel()[order], np.array(changes)
+        parts = costs.ravel()[order], a, b, seen[a] + seen[b]
+        return list(zip(*(part.tolist() for part in parts), strict=True))
 
-    left = len(means)
     offers: list[tuple[float, int, int, int]] = []
-    while left > n_clusters:
+    asked: dict[tuple[int, int], int] = {}
+    joins, ceiling = len(means) - count, 0.0
+    while joins > 0:
         if not offers:
-            offers = sorted(offer(*pair) for pair in _near_pairs(means, sorted(set(map(home, joined_to)))))
+            offers = fresh_offers()
+            ceiling = offers[-1][0]
         _, a, b, seen = heapq.heappop(offers)
         if seen == changes[a] + changes[b]:
             share = weights[b] and weights[b] / (weights[a] + weights[b])
             means[a] += share * (means[b] - means[a])
             weights[a] += weights[b]
-            joined_to[b], changes[a], changes[b], left = a, changes[a] + 1, changes[b] + 1, left - 1
-        elif home(a) != home(b):  # one side has grown since, so the price is asked again
-            gap = means[home(a)] - means[home(b)]
-            heapq.heappush(offers, offer(home(a), home(b), float(gap @ gap)))
-    kept = [cluster for cluster, target in enumerate(joined_to) if cluster == target]
-    return Clustering.start(state.rows, means[kept], state.spherical)
+            joined_to[b], changes[a], changes[b], joins = a, changes[a] + 1, changes[b] + 1, joins - 1
+            continue
+        a, b = sorted((home(a), home(b)))  # one side has grown since, so the price is asked again
+        if a != b and asked.get((a, b)) != changes[a] + changes[b]:
+            asked[a, b] = changes[a] + changes[b]
+            gap, both = means[a] - means[b], weights[a] + weights[b]
+            cost = both and weights[a] * weights[b] / both * float(gap @ gap)
+            if cost <= ceiling:
+                heapq.heappush(offers, (cost, a, b, changes[a] + changes[b]))
+    kept = np.arange(len(means)) == joined_to
+    return means[kept], np.array(weights)[kept], (np.cumsum(kept) - 1)[list(map(home, joined_to))]
 
 
 def _nearest_centers(centers: Array, count: int) -> Array:
@@ -93,17 +117,15 @@ def _nearest_centers(centers: Array, count: int) -> Array:
     return np.concatenate(pool.run(job, pool.spans(len(centers), 128)))
 
 
-def _near_pairs(means: Array, clusters: list[int]) -> Iterator[tuple[int, int, float]]:
-    """The pairs among `clusters` that are near enough to be worth pricing, with their squared gaps."""
-    numbers, own = np.array(clusters), means[clusters]
-    if own.size * len(own) <= EVERY_PAIR_VALUES:
-        gaps = own[:, None] - own
-        squares = np.vecdot(gaps, gaps).tolist()
-        yield from ((clusters[a], clusters[b], squares[a][b]) for a, b in combinations(range(len(own)), 2))
-        return
-    for near in _nearest_centers(own, min(MERGE_PARTNERS, len(own) - 1)).T:
-        gaps = own[near] - own
-        yield from zip(clusters, numbers[near].tolist(), np.vecdot(gaps, gaps).tolist(), strict=True)
+def _partners(means: Array, sizes: Array) -> tuple[Array, Array]:
+    """For each cluster, some others that are near, and what joining each would cost."""
+    if means.size * len(means) <= EVERY_PAIR_VALUES:
+        near = (np.arange(len(means))[:, None] + np.arange(1, len(means) // 2 + 1)) % len(means)
+    else:
+        near = _nearest_centers(means, min(MERGE_PARTNERS, len(means) - 1))
+    gaps, own, theirs = means[near], sizes[:, None], sizes[near]
+    gaps -= means[:, None]
+    return near, np.vecdot(gaps, gaps) * own * (theirs / np.maximum(own + theirs, 1e-300))
 
 
 def is_well_separated(state: Clustering) -> bool:

@@ -17,11 +17,15 @@ from fewer.kmeans.sketch import directions, sketch
 from fewer.progress import announce
 from fewer.rows.base import Rows
 from fewer.rows.choose import for_clusters
+from fewer.rows.dense import DenseRows
 from fewer.rows.memory import MemoryRows
 
 SEED_ROWS = 1024
 FRESH_START_ROWS, MOST_STARTS = 6000, 40
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
+# Rows are absorbed in batches from this many clusters and columns, values in the centres, and rows a cluster.
+CROWD_SIDE, CROWD_VALUES, CROWD_ROWS = 32, 4096, 8
+ABSORBED_ROWS = 300  # for each cluster
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
 GATHERED_ROWS_A_CLUSTER = 5000
@@ -61,10 +65,12 @@ class Pipeline:
         if not isinstance(self.rows, MemoryRows):
             return self._chunked()
         announce("Seeding")
-        sketched = directions(self.rows, self.n_clusters) > 0
-        state = self._from_sketch() if sketched else self._seeded()
-        heavy = state.tracker.reach() * state.totals.weights.sum() > HEAVY_TAIL * state.inertia
-        searched = sketched and not self._thorough  # the sketch had a search of its own
+        sketched = self._from_sketch() if directions(self.rows, self.n_clusters) else None
+        if not sketched and self._is_crowded and (outcome := self._absorbed()):
+            return outcome
+        state, searched = sketched or self._seeded(), sketched and not self._thorough
+        del sketched
+        heavy = _is_heavy(state)
         if heavy or not (searched or self._is_tiny or moves.is_well_separated(state)):
             state = self._searched(state, by_distance=heavy)
         elif self._is_tiny and state.tracker.reach() > LONE_SHARE * state.inertia:
@@ -80,6 +86,21 @@ class Pipeline:
             return outcome
         again = self._finished(self._searched(outcome.state, by_distance=True))
         return min(outcome, again, key=lambda attempt: attempt.state.inertia)
+
+    def _absorbed(self) -> Outcome | None:
+        from fewer.kmeans.absorb import absorb
+
+        sample = self._draw(ABSORBED_ROWS * self.n_clusters)
+        assert isinstance(sample, DenseRows)
+        centers = absorb(sample, self.n_clusters, self.effort.passes, self.random)
+        if centers is None:
+            return None
+        del sample  # its rows are freed before all are read
+        announce_step(1)
+        state = Clustering.start(self.rows, centers, self.spherical)
+        if (heavy := _is_heavy(state)) or self._thorough:
+            return self._finished(self._searched(state, by_distance=heavy))
+        return self._iterated(state, self._least_gain(state), needs_steps=bool(self.effort.breaths))
 
     def _chunked(self) -> Outcome:
         """Passes are dear, so the whole pipeline runs on one bounded sample, and few are left to make."""
@@ -104,6 +125,12 @@ class Pipeline:
     @property
     def _thorough(self) -> bool:
         return self.effort is EFFORTS["best"]
+
+    @property
+    def _is_crowded(self) -> bool:
+        rows, count = self.rows, self.n_clusters
+        large = min(count, rows.shape[1]) >= CROWD_SIDE and count * rows.shape[1] >= CROWD_VALUES
+        return large and isinstance(rows, DenseRows) and rows.count >= CROWD_ROWS * count
 
     @property
     def _is_tiny(self) -> bool:
@@ -131,9 +158,11 @@ class Pipeline:
     def _seeded(self) -> Clustering:
         return seed(self._draw(self._seed_size), self.n_clusters, self.spherical, self.random)
 
-    def _from_sketch(self) -> Clustering:
+    def _from_sketch(self) -> Clustering | None:
         sample = self._draw(self.effort.search_rows * self.n_clusters)
         small = sketch(sample, self.n_clusters, self.random)
+        if small is None:
+            return None
         inner = replace(self, rows=small, spherical=False, max_iter=4 * self.effort.steps, tol=3e-4)
         labels = inner.run().state.tracker.labels
         return Clustering.from_labels(sample, labels, self.n_clusters, self.spherical)
@@ -184,6 +213,10 @@ class Pipeline:
             state = polish(state)
         state.finish()
         return Outcome(state, steps, converged)
+
+
+def _is_heavy(state: Clustering) -> bool:
+    return bool(state.tracker.reach() * state.totals.weights.sum() > HEAVY_TAIL * state.inertia)
 
 
 def announce_step(step: int) -> None:

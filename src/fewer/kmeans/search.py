@@ -37,12 +37,14 @@ class Effort:
     """On samples, iteration ends when a step gains less than this share of the inertia."""
     finish: float
     """On all rows, that share is `tol` times this."""
+    passes: float
+    """Where rows are absorbed in batches, the passes are this many times those that match Lloyd's result."""
 
 
 EFFORTS = {
-    "fast": Effort(8, 400, 1, breaths=0, patience=0, steps=5, tolerance=1e-3, finish=10),
-    "normal": Effort(16, 200, 1 / 6, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4),
-    "best": Effort(50, 2000, 1, breaths=60, patience=7, steps=24, tolerance=5e-5, finish=0.01),
+    "fast": Effort(8, 400, 1, breaths=0, patience=0, steps=5, tolerance=1e-3, finish=10, passes=1),
+    "normal": Effort(16, 200, 1 / 6, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4, passes=2),
+    "best": Effort(50, 2000, 1, breaths=60, patience=7, steps=24, tolerance=5e-5, finish=0.01, passes=4),
 }
 
 

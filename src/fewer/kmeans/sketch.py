@@ -4,13 +4,13 @@ For sparse rows it is also better. They share few columns, so distances between 
 until many are averaged, and their leading directions do that averaging.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.rows.base import Rows
+from fewer.rows.base import Moments, Rows
 from fewer.rows.choose import as_rows, for_clusters
 from fewer.rows.memory import MemoryRows
 
@@ -18,6 +18,7 @@ POWER_STEPS = 2
 ROWS_A_DIRECTION = 32  # enough dense rows to find the directions
 SHORT_ROWS, BLOCK_COLUMNS = 512, 1024
 CLUSTERS_A_DIRECTION = 8  # with more, the sketch blurs clusters that the full rows keep apart
+LEAST_DENSE_SHARE = 0.8  # of the variance
 LEAST_DENSE_CLUSTERS = 128  # with fewer, a pass costs little more than making the sketch
 
 
@@ -79,18 +80,35 @@ def _from_products(rows: Any, count: int, random: np.random.Generator) -> Array:
     return _whitened(among_rows(basis), basis)
 
 
-def sketch(rows: MemoryRows, n_clusters: int, random: np.random.Generator) -> Rows:
-    """The rows' coordinates along, roughly, their leading principal directions."""
+def sketch(rows: MemoryRows, n_clusters: int, random: np.random.Generator) -> Rows | None:
+    """The rows' coordinates along their leading directions, or None if dense rows lose too much so."""
     if _is_short(rows, n_clusters):
         return for_clusters(as_rows(_coordinates(rows), rows.weights), n_clusters)
     count = directions(rows, n_clusters)
     if hasattr(rows, "products") and rows.shape[0] < rows.shape[1] and rows.weights is None:
         return for_clusters(as_rows(_from_products(rows, count, random)), n_clusters)
-    few = rows if _is_sparse(rows) else rows.sample(ROWS_A_DIRECTION * count, int(random.integers(2**31)))
-    moments, basis = few.moments(), random.random((rows.shape[1], count), np.float32) - np.float32(0.5)
-    for _ in range(POWER_STEPS):
-        basis = few.scatter_times(moments, basis)
-        basis = _whitened(basis, basis)
+    basis, moments, share = leading_directions(rows, count, random)
+    if share < LEAST_DENSE_SHARE and not _is_sparse(rows):
+        return None
     return for_clusters(
         as_rows(rows.project(basis, moments.mean, moments.variances), rows.weights), n_clusters
     )
+
+
+class Directions(NamedTuple):
+    basis: Array
+    """Columns × directions, orthonormal."""
+    moments: Moments
+    """Of the rows from which they were found."""
+    share: float
+    """At least this much of those rows' variance lies along them."""
+
+
+def leading_directions(rows: MemoryRows, count: int, random: np.random.Generator) -> Directions:
+    """Roughly, the span of the first `count` principal components."""
+    few = rows if _is_sparse(rows) else rows.sample(ROWS_A_DIRECTION * count, int(random.integers(2**31)))
+    moments, basis = few.moments(), random.random((rows.shape[1], count), np.float32) - np.float32(0.5)
+    for _ in range(POWER_STEPS):
+        product = few.scatter_times(moments, basis)
+        spread, basis = np.vdot(basis, product), _whitened(product, product)
+    return Directions(basis, moments, float(spread / (moments.scatter.sum() or 1.0)))

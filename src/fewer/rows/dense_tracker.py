@@ -74,7 +74,8 @@ class DenseTracker(MovingSumsTracker):
         rows, (n_rows, n_columns), centers = self.rows, self.rows.shape, read_only(centers)
         follow.drift_between(self.centers, centers, rows.unit_scale, self._drift)
         follow.frame_centers(centers, rows.typical, rows.squared_spread, self._frame, self._screened)
-        rounded = self._scratch.coarse and coarse.rounded(*self._screened)
+        negated, half_squares = self._screened
+        rounded = coarse.rounded(negated) if self._scratch.coarse and half_squares[:-1].max() < 1e30 else None
         self.centers, self._distances = centers, None
         own_sums = keep_sums and self._sums.nbytes <= OWN_SUMS_BYTES
         before = self._labels.copy() if keep_sums and not own_sums else None

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels.compile import inlined
+from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.screen import squared_distance
 from fewer.kernels.rows.words import GROUP, PAIRED, multiply_add
 from fewer.kernels.simd import (
@@ -37,34 +37,48 @@ def pays(n_rows: int, n_columns: int, n_clusters: int) -> bool:
     return PAIRED and large and n_rows >= 1024 and 48 <= n_columns <= 2**15
 
 
-def rounded(negated: Array, half_squares: Array) -> tuple[Any, ...] | None:
-    """The centres in 8 bits, or None if one is beyond float32's range."""
-    if not half_squares[:-1].max() < 1e30:
-        return None
-    steps = np.maximum(np.abs(negated).max(axis=1), np.float32(1e-30)) / 127
-    scaled = negated / steps[:, None]
-    levels = np.rint(scaled)
-    packed = np.zeros((len(negated), -(-negated.shape[1] // GROUP) * GROUP), f"i{4 // GROUP}")
-    packed[:, : negated.shape[1]] = levels
-    squares = np.maximum(np.vecdot(scaled, scaled), 1)
-    scaled -= levels
-    relative_error = np.float32(np.sqrt((np.vecdot(scaled, scaled) / squares).max()) * 1.01 + FLOAT32_SLIP)
-    biases = (-128 * levels.sum(axis=1)).astype(np.int32)  # rows are stored with 128 added
-    return packed.view(np.int32), biases, steps, np.sqrt(squares) * steps, relative_error
+@kernel
+def _round_centers(centers: Array, levels: Array, biases: Array, steps: Array, lengths: Array) -> float:
+    worst = np.float32(0)
+    for center in range(len(centers)):
+        peak, squares, errors, level_sum = np.float32(1e-30), np.float32(0), np.float32(0), np.float32(0)
+        for column in range(centers.shape[1]):
+            peak = max(abs(centers[center, column]), peak)
+        per_unit = np.float32(127) / peak
+        for column in range(centers.shape[1]):
+            scaled = centers[center, column] * per_unit
+            level = np.rint(scaled)
+            levels[center, column] = np.int32(level)
+            squares, errors, level_sum = (
+                squares + scaled**2,
+                errors + (scaled - level) ** 2,
+                level_sum + level,
+            )
+        squares = max(squares, np.float32(1))
+        steps[center], lengths[center] = 1 / per_unit, np.sqrt(squares) / per_unit
+        biases[center] = -128 * np.int32(level_sum)  # rows are stored with 128 added
+        worst = max(worst, errors / squares)
+    return np.sqrt(worst)
+
+
+def rounded(centers: Array) -> tuple[Any, ...]:
+    """float32 centres as 8-bit words, biases, steps between levels, lengths, and the worst relative error."""
+    levels = np.zeros((len(centers), -(-centers.shape[1] // GROUP) * GROUP), f"i{4 // GROUP}")
+    biases, (steps, lengths) = np.empty(len(centers), np.int32), np.empty((2, len(centers)), np.float32)
+    error = _round_centers(centers, levels, biases, steps, lengths)
+    return levels.view(np.int32), biases, steps, lengths, np.float32(1.01 * error + FLOAT32_SLIP)
 
 
 def scratch_for(n_columns: int, n_clusters: int) -> tuple[Array, ...]:
-    words, lower = (
-        aligned((-(-n_columns // GROUP), LANES), np.int32),
-        aligned((n_clusters + 3, LANES), np.float32),
-    )
+    words = aligned((-(-n_columns // GROUP), LANES), np.int32)
+    kept = aligned((n_clusters + 1, LANES), np.float32), np.empty(n_clusters + 1, np.uint32)
     pairs = np.empty((LANES * (2 + n_clusters // CENTERS_A_CANDIDATE), 2), np.uint32)
-    return words, lower, pairs, np.empty(LANES, np.int32), np.empty(LANES)
+    return words, *kept, pairs, np.empty(LANES, np.int32), np.empty(LANES)
 
 
 @inlined
-def _round_rows(panel: Array, words: Array, relative_error: Any) -> Any:
-    """Fill `words`, and return each lane's step between levels and its margin."""
+def round_rows(panel: Array, words: Array) -> Any:
+    """Fill `words`, and return each lane's step between levels, squared length and squared error."""
     zero = splat(np.float32(0), LANES)
     peak, squares, errors = splat(np.float32(1e-30), LANES), zero, zero
     for column in range(len(panel)):
@@ -81,55 +95,73 @@ def _round_rows(panel: Array, words: Array, relative_error: Any) -> Any:
             errors = fma(error, error, errors)
             packed |= level << splat(np.int32(member * 32 // GROUP), LANES)
         store(words, word * LANES, packed)
-    margin = fma(sqrt(squares) + sqrt(errors), splat(relative_error, LANES), sqrt(errors))
-    return step, fma(margin, splat(np.float32(1.01), LANES), splat(np.float32(1e-15), LANES))
+    return step, squares, errors
 
 
 @inlined
-def _bound(dot: Any, center: int, rounding: Any, centers: Any, half_squares: Array, lower: Array) -> Any:
-    """Store the least that the centre's score could be, and return the most."""
-    (step, margin), steps, lengths, half = rounding, centers[2], centers[3], half_squares[center]
-    score = fma(convert(dot, np.float32) * step, splat(steps[center], LANES), splat(half, LANES))
-    error = fma(margin, splat(lengths[center], LANES), splat(half * np.float32(FLOAT32_SLIP), LANES))
-    store(lower, center * LANES, score - error)
-    return score + error
+def four_dots(words: Array, packed: Array, biases: Array, first: int, count: int) -> Any:
+    """Four of `count` centres from `first` on, the last repeated if they run out, and their products."""
+    c0, c1 = np.uintp(first), np.uintp(min(first + 1, count - 1))
+    c2, c3 = np.uintp(min(first + 2, count - 1)), np.uintp(min(first + 3, count - 1))
+    s0, s1 = splat(biases[c0], LANES), splat(biases[c1], LANES)
+    s2, s3 = splat(biases[c2], LANES), splat(biases[c3], LANES)
+    for word in range(len(words)):
+        x = load(words, word * LANES, LANES)
+        s0 = multiply_add(splat(packed[c0, word], LANES), x, s0)
+        s1 = multiply_add(splat(packed[c1, word], LANES), x, s1)
+        s2 = multiply_add(splat(packed[c2, word], LANES), x, s2)
+        s3 = multiply_add(splat(packed[c3, word], LANES), x, s3)
+    return (c0, c1, c2, c3), (s0, s1, s2, s3)
+
+
+@inlined
+def _bound(dot: Any, center: Any, rounding: Any, centers: Any, half: Any, kept: Any, running: Any) -> Any:
+    """Take in a centre's score. It is kept, with the least that it could be, if it might still win."""
+    (step, margin), (floors, numbers), (best, lowest, second, count) = rounding, kept, running
+    score = fma(convert(dot, np.float32) * step, splat(centers[2][center], LANES), splat(half, LANES))
+    error = fma(margin, splat(centers[3][center], LANES), splat(half * np.float32(FLOAT32_SLIP), LANES))
+    floor = score - error
+    store(floors, count * LANES, floor)
+    numbers[np.uintp(count)] = center
+    count += bits(floor <= best) != 0
+    return (
+        minimum(score + error, best),
+        minimum(floor, lowest),
+        minimum(maximum(lowest, floor), second),
+        count,
+    )
 
 
 @inlined
 def coarse_screen(
-    X: Array, starts: Array, panel: Array, exact: Array, half_squares: Array, coarse: Any, found: Array
+    X: Array, places: Array, panel: Array, exact: Array, half_squares: Array, coarse: Any, found: Array
 ) -> Any:
     """Put each lane's nearest centre in `found`.
 
     Return whether that worked, then bounds on the winner's score from above and the rest from below.
     """
-    centers, (words, lower, pairs, counts, least) = coarse
-    packed, biases, last = centers[0], centers[1], len(exact) - 1
-    rounding = _round_rows(panel, words, centers[4])
-    best = second = infinity = splat(np.float32(np.inf), LANES)
+    centers, (words, floors, numbers, pairs, counts, least) = coarse
+    (step, squares, errors), kept = round_rows(panel, words), (floors, numbers)
+    margin = fma(sqrt(squares) + sqrt(errors), splat(centers[4], LANES), sqrt(errors))
+    margin = fma(margin, splat(np.float32(1.01), LANES), splat(np.float32(1e-15), LANES))
+    infinity, rounding = splat(np.float32(np.inf), LANES), (step, margin)
+    if bits(margin < splat(np.float32(1e8), LANES)) != bits(infinity == infinity):
+        return False, infinity, infinity  # a huge row, or a NaN
+    running = infinity, infinity, infinity, 0
     for first in range(0, len(exact), 4):
-        c0, c1 = np.uintp(first), np.uintp(min(first + 1, last))
-        c2, c3 = np.uintp(min(first + 2, last)), np.uintp(min(first + 3, last))
-        s0, s1 = splat(biases[c0], LANES), splat(biases[c1], LANES)
-        s2, s3 = splat(biases[c2], LANES), splat(biases[c3], LANES)
-        for word in range(len(words)):
-            x = load(words, word * LANES, LANES)
-            s0 = multiply_add(splat(packed[c0, word], LANES), x, s0)
-            s1 = multiply_add(splat(packed[c1, word], LANES), x, s1)
-            s2 = multiply_add(splat(packed[c2, word], LANES), x, s2)
-            s3 = multiply_add(splat(packed[c3, word], LANES), x, s3)
-        best = minimum(_bound(s0, c0, rounding, centers, half_squares, lower), best)
-        best = minimum(_bound(s1, c1, rounding, centers, half_squares, lower), best)
-        best = minimum(_bound(s2, c2, rounding, centers, half_squares, lower), best)
-        best = minimum(_bound(s3, c3, rounding, centers, half_squares, lower), best)
-    if bits(rounding[1] < splat(np.float32(1e8), LANES)) != bits(infinity == infinity):
-        return False, best, second  # a huge row, or a NaN
+        four, dots = four_dots(words, centers[0], centers[1], first, len(exact))
+        running = _bound(dots[0], four[0], rounding, centers, half_squares[four[0]], kept, running)
+        if first + 1 < len(exact):
+            running = _bound(dots[1], four[1], rounding, centers, half_squares[four[1]], kept, running)
+        if first + 2 < len(exact):
+            running = _bound(dots[2], four[2], rounding, centers, half_squares[four[2]], kept, running)
+        if first + 3 < len(exact):
+            running = _bound(dots[3], four[3], rounding, centers, half_squares[four[3]], kept, running)
+    best, second = running[0], running[2]
     store(counts, 0, splat(np.int32(0), LANES))
-    listed, lowest = 0, infinity
-    for center in range(len(exact)):
-        floor = load(lower, center * LANES, LANES)
-        lowest, second = minimum(floor, lowest), minimum(maximum(lowest, floor), second)
-        lanes = bits(floor <= best)
+    listed = 0
+    for at in range(running[3]):
+        center, lanes = numbers[at], bits(load(floors, at * LANES, LANES) <= best)
         if listed + LANES > len(pairs):
             return False, best, second
         while lanes:
@@ -141,7 +173,7 @@ def coarse_screen(
     for at in range(listed):
         lane, center = pairs[at, 0], pairs[at, 1]
         if counts[lane] > 1:
-            distance = squared_distance(X, np.uintp(starts[lane] // X.shape[1]), exact, center)
+            distance = squared_distance(X, np.uintp(places[lane]), exact, center)
             if distance < least[lane]:
                 least[lane], found[lane] = distance, center
     return True, best, second

@@ -14,6 +14,8 @@ from fewer.kernels import simd
 from fewer.kernels.compile import inlined
 from fewer.kernels.simd import LANES, WIDTH
 
+LINE_BYTES, MOST_FETCHED = 64, 4096
+
 
 def _emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
     """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of the second."""
@@ -23,9 +25,9 @@ def _emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) ->
 
 @simd.operation
 def _copy_four_columns(
-    typing: Any, X: Any, starts: Any, lane: Any, column: Any, shift: Any, scale: Any, panel: Any
+    typing: Any, X: Any, lanes: Any, lane: Any, column: Any, shift: Any, scale: Any, panel: Any
 ) -> Any:
-    """Transpose four columns of the WIDTH rows at `starts[lane:]` into the panel.
+    """Transpose four columns of the WIDTH rows at `lanes[lane:]` into the panel.
 
     Shuffles stay within groups of four lanes, which is cheap on every CPU.
     """
@@ -44,9 +46,10 @@ def _copy_four_columns(
             return simd.emit_shuffle(builder, values, values, [at % count for at in range(WIDTH)])
 
         def four_values(row: int) -> Any:
-            start = builder.extract_element(read(starts, args[1], index(args[2], row), 1), simd.I32(0))
-            return read(X, args[0], builder.add(start, args[3]), 4)
+            place = builder.extract_element(read(lanes, args[1], index(args[2], row), 1), simd.I32(0))
+            return read(X, args[0], builder.add(builder.mul(place, n_columns), args[3]), 4)
 
+        n_columns = builder.extract_value(context.make_array(X)(context, builder, args[0]).shape, 1)
         origin = repeated(shift, args[4], args[3], 4)
         factor = repeated(scale, args[5], ir.Constant(args[3].type, 0), 1)
         quarters = []
@@ -66,19 +69,39 @@ def _copy_four_columns(
             pointer, _ = simd.emit_address(context, builder, panel, args[6], index(corner, at * LANES), WIDTH)
             builder.store(values, pointer, align=4)
 
-    return types.void(X, starts, types.intp, types.intp, shift, scale, panel), emit
+    return types.void(X, lanes, types.intp, types.intp, shift, scale, panel), emit
 
 
 @inlined
-def fill_panel(X: Array, starts: Array, shift: Array, scale: Array, panel: Array) -> None:
-    """Set `panel[j, lane]` to `(X.flat[starts[lane] + j] - shift[j]) * scale[0]`."""
+def fill_lanes(places: Array, first: int, lanes: Array) -> int:
+    """Give each lane a row from `places[first:]`, and return how many there were. Spare lanes repeat one."""
+    count = min(LANES, len(places) - first)
+    for lane in range(count):
+        lanes[lane] = places[np.uintp(first + lane)]
+    for lane in range(count, LANES):
+        lanes[lane] = lanes[0]
+    return count
+
+
+@inlined
+def fetch_ahead(X: Array, places: Array, at: int) -> None:
+    """Start the row at `places[at]`, if there is one, on its way from memory."""
+    if at < len(places) and X.strides[0] >= 2 * LINE_BYTES:
+        start = np.intp(places[np.uintp(at)]) * X.shape[1]
+        for offset in range(0, min(X.shape[1], MOST_FETCHED // X.itemsize), LINE_BYTES // X.itemsize):
+            simd.prefetch(X, start + offset)
+
+
+@inlined
+def fill_panel(X: Array, lanes: Array, shift: Array, scale: Array, panel: Array) -> None:
+    """Set `panel[j, lane]` to `(X[lanes[lane], j] - shift[j]) * scale[0]`."""
     n_columns = X.shape[1]
     if n_columns < 4:
         for column in range(n_columns):
             origin, factor = shift[column], scale[0]
             for lane in range(LANES):
-                panel[column, lane] = (X[0, np.uintp(starts[lane] + column)] - origin) * factor
+                panel[column, lane] = (X[np.uintp(lanes[lane]), column] - origin) * factor
         return
     for lane in range(0, LANES, WIDTH):
         for column in range(0, n_columns, 4):  # the last four may overlap the four before
-            _copy_four_columns(X, starts, lane, min(column, n_columns - 4), shift, scale, panel)
+            _copy_four_columns(X, lanes, lane, min(column, n_columns - 4), shift, scale, panel)

@@ -11,7 +11,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.coarse import coarse_screen
-from fewer.kernels.rows.panel import fill_panel
+from fewer.kernels.rows.panel import fetch_ahead, fill_lanes, fill_panel
 from fewer.kernels.rows.screen import ROUNDOFF, STRETCH, screen, squared_distance
 from fewer.kernels.rows.tally import move
 from fewer.kernels.simd import LANES, aligned, fma, load, maximum, select, splat, sqrt, store
@@ -51,19 +51,15 @@ def relabel(
     An empty `tally` is not kept. `coarse` is None, or what the 8-bit screen needs.
     """
     (X, places, positions), (shift, scale), (exact, negated, half_squares) = piece, frame, centers
-    (labels, slack), (panel, starts, found, gaps, every_center) = marks, scratch
+    (labels, slack), (panel, lanes, found, gaps, every_center) = marks, scratch
     moved, reach, credit, kept = 0, 0.0, 2, (0, len(tally[0]))
     for first in range(0, len(places), LANES):
-        count = min(LANES, len(places) - first)
-        for lane in range(count):
-            starts[lane] = np.intp(places[np.uintp(first + lane)]) * X.shape[1]
-        for lane in range(count, LANES):
-            starts[lane] = starts[0]
-        fill_panel(X, starts, shift, scale, panel)
+        count = fill_lanes(places, first, lanes)
+        fill_panel(X, lanes, shift, scale, panel)
         settled, best = False, splat(np.float32(0), LANES)
         second = best
         if coarse is not None and credit > 0:  # it is given up on data where it keeps failing
-            settled, best, second = coarse_screen(X, starts, panel, exact, half_squares, coarse, found)
+            settled, best, second = coarse_screen(X, lanes, panel, exact, half_squares, coarse, found)
             credit += 1 if settled else -1
         if not settled:
             best, second, nearest = screen(panel, negated, half_squares, every_center, len(exact))
@@ -72,6 +68,7 @@ def relabel(
         for lane in range(count):
             place, row = places[np.uintp(first + lane)], positions[np.uintp(first + lane)]
             label = np.uint32(found[lane])
+            fetch_ahead(X, places, first + lane + LANES)
             if gaps[lane] == 0 and not settled:
                 least = np.inf
                 for center in range(len(exact)):

@@ -14,7 +14,8 @@ ROUNDOFF = 2.0**-24
 
 
 @inlined
-def _products(panel: Array, negated: Array, four: Any, start: int, stop: int, sums: Any) -> Any:
+def four_products(panel: Array, negated: Array, four: Any, start: int, stop: int, sums: Any) -> Any:
+    """`sums` plus the products of the panel's rows with those four rows of `negated`."""
     s0, s1, s2, s3 = sums
     for column in range(np.uintp(start), np.uintp(stop)):
         x = load(panel, column * np.uintp(LANES), LANES)
@@ -54,10 +55,10 @@ def screen(panel: Array, negated: Array, half_squares: Array, candidates: Array,
             splat(half_squares[four[2]], LANES),
             splat(half_squares[four[3]], LANES),
         )
-        s0, s1, s2, s3 = _products(panel, negated, four, 0, min(STRETCH, n_columns), halves)
+        s0, s1, s2, s3 = four_products(panel, negated, four, 0, min(STRETCH, n_columns), halves)
         for start in range(STRETCH, n_columns, STRETCH):
             stop = min(start + STRETCH, n_columns)
-            more = _products(panel, negated, four, start, stop, (zero, zero, zero, zero))
+            more = four_products(panel, negated, four, start, stop, (zero, zero, zero, zero))
             s0, s1, s2, s3 = s0 + more[0], s1 + more[1], s2 + more[2], s3 + more[3]
         best, second, label = _rank(s0, four[0], best, second, label)
         best, second, label = _rank(s1, four[1], best, second, label)
