@@ -72,16 +72,21 @@ def test_topics_are_found_in_fewer_documents_than_words():
     assert adjusted_rand_score(topics, fewer.KMeans(6).fit_predict(X)) > 0.98
 
 
-def test_cosine_copies_bytes_as_float32():
-    X = np.random.default_rng(0).integers(256, size=(60_000, 128), dtype=np.uint8)
-    model = fewer.KMeans(3, metric="cosine", effort="fast").fit(X)
+@pytest.mark.parametrize(
+    ("dtype", "metric"), [(np.uint8, "cosine"), (np.float16, "euclidean"), (np.float16, "cosine")]
+)
+def test_narrow_types_are_fitted_as_their_float32_copy_without_making_it(dtype, metric):
+    X = np.random.default_rng(0).integers(256, size=(100_000, 128)).astype(dtype)
+    expected = fewer.KMeans(3, metric=metric, effort="fast").fit(X.astype(np.float32))
+    model = fewer.KMeans(3, metric=metric, effort="fast").fit(X)
     tracemalloc.start()
     with fewer.threads(2):
-        labels = model.predict(X)
+        labels = model.fit(X).predict(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 6 * X.nbytes
+    assert peak < X.size
     assert np.array_equal(labels, model.labels_)
+    assert model.inertia_ == pytest.approx(expected.inertia_, rel=1e-6)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

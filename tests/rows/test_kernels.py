@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from fewer.kernels.rows import coarse
+from fewer.rows import dense
 from fewer.rows import sparse as sparse_rows
 from fewer.rows.array import ArrayRows
 from fewer.rows.dense import DenseRows
@@ -46,6 +48,7 @@ def check_tracker(rows, centers, random):
         assert (np.abs(sums - members @ X) <= 1e-8 * (members @ (np.abs(X).sum(axis=1) + 1))[:, None]).all()
         np.testing.assert_allclose(sizes, members.sum(axis=1), rtol=1e-8)
         np.testing.assert_allclose(tracker.errors(), members @ found, rtol=1e-10)
+        assert tracker.reach() == pytest.approx(found.max(), rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("kind_of_rows", [DenseRows, ArrayRows])
@@ -79,6 +82,34 @@ def test_the_8_bit_screen_is_exact(seed, n_columns, n_clusters, kind):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(coarse, "pays", lambda *shape: True)
         check_tracker(DenseRows(X), X[random.integers(200, size=n_clusters)].astype(np.float64), random)
+
+
+def test_every_float16_is_decoded():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(-1, 64)
+    np.testing.assert_array_equal(DenseRows(halves).contiguous, halves.astype(np.float32))
+
+
+LAYOUTS = {
+    "float16": lambda X: X.astype(np.float16),
+    "by column": np.asfortranarray,
+    "strided": lambda X: X.repeat(2, axis=1)[:, ::2],
+    "big-endian": lambda X: X.astype(">f4"),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("unit", [False, True])
+@pytest.mark.parametrize(("n_columns", "n_clusters"), [(3, 4), (600, 40)])
+def test_rows_that_are_decoded_in_pieces(layout, unit, n_columns, n_clusters, monkeypatch):
+    monkeypatch.setattr(dense, "_affords", lambda *_: False)
+    random = np.random.default_rng(0)
+    X = LAYOUTS[layout](random.standard_normal((700, n_columns), np.float32))
+    X[5] = 0
+    rows = DenseRows(X, random.random(700))
+    if unit:
+        rows = rows.normalized()
+        np.testing.assert_allclose(rows.take(np.arange(700)), normalize(X.astype(float)), atol=1e-7)
+    check_tracker(rows, rows.take(np.arange(n_clusters)), random)
 
 
 @given(seed=st.integers(0, 999), n_rows=st.integers(1, 8), kind=KINDS, dtype=st.sampled_from(DTYPES[:2]))
@@ -132,8 +163,8 @@ def test_sparse_rows_agree_with_dense(compiled, seed, n_columns, n_clusters, off
     weights, centers = random.random(90), X[:n_clusters] + random.standard_normal((n_clusters, n_columns))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sparse_rows, "COMPILED_VALUES", 0 if compiled else 10**9)
-        ours, dense = sparse_rows.SparseRows(sparse.csr_array(X), weights), ArrayRows(X, weights)
-        moments, vectors = dense.moments(), random.standard_normal((n_columns, n_clusters))
+        ours, reference = sparse_rows.SparseRows(sparse.csr_array(X), weights), ArrayRows(X, weights)
+        moments, vectors = reference.moments(), random.standard_normal((n_columns, n_clusters))
         for ask in (
             lambda rows: rows.moments().scatter,
             lambda rows: rows.scatter_times(moments, vectors),
@@ -143,7 +174,7 @@ def test_sparse_rows_agree_with_dense(compiled, seed, n_columns, n_clusters, off
             lambda rows: np.stack(rows.nearest(centers)),
             lambda rows: rows.tracker(n_clusters).update(centers).sums,
         ):
-            np.testing.assert_allclose(ask(ours), ask(dense), rtol=1e-7, atol=1e-5)
+            np.testing.assert_allclose(ask(ours), ask(reference), rtol=1e-7, atol=1e-5)
 
 
 @pytest.mark.parametrize(("n_columns", "width"), [(7, 1), (131, 16), (700, 43)])

@@ -23,6 +23,7 @@ from fewer.rows.choose import for_clusters
 from fewer.rows.device import to_host
 from fewer.rows.memory import MemoryRows
 
+ROW_BYTES = 8  # the least that a fit keeps for each row
 BEST_WORK = 8  # the best effort makes about this many times the passes, so the kernels pay sooner
 
 
@@ -58,6 +59,10 @@ def fit_kmeans(
         rows, columns = rows.narrowed() or (rows, None)
     needed = count * (56 * rows.shape[1] + 8 * n_columns)
     require_memory(needed, f"{count:,} centres of {n_columns:,} columns", "Ask for fewer.")
+    if isinstance(rows, MemoryRows) and rows.device.is_host:
+        require_memory(
+            ROW_BYTES * rows.shape[0], f"Clustering {rows.shape[0]:,} rows", "Use a sample of them."
+        )
     work = count * (BEST_WORK if effort == "best" else 1)
     rows, spherical = in_metric(for_clusters(rows, work), metric), metric == "cosine"
     random = np.random.default_rng(seed)

@@ -9,6 +9,9 @@ from fewer.errors import InputError
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Nearest, Rows
 from fewer.rows.choose import for_clusters
+from fewer.rows.dense import DenseRows
+from fewer.rows.device import to_host
+from fewer.rows.memory import MemoryRows
 
 AnyRows = TypeVar("AnyRows", bound=Rows)
 METRICS = ("euclidean", "cosine")
@@ -21,7 +24,7 @@ def in_metric(rows: AnyRows, metric: str) -> AnyRows:
     if metric == "euclidean":
         return rows
     if isinstance(rows, ArrayRows) and rows.device.is_host and rows.values.itemsize <= 2:
-        # float32 holds more digits than such values have, in half the copy.
+        # float32 holds more digits than such values have, and is quicker.
         return cast(AnyRows, type(rows)(rows.values, rows.weights, np.float32).normalized())
     return rows.normalized()
 
@@ -48,6 +51,10 @@ def distances(centers: Array, rows: Rows, metric: str = "euclidean") -> Any:
 
 
 def inertia(centers: Array, rows: Rows, metric: str = "euclidean") -> float:
-    tracker = _prepared(centers, rows, metric).tracker(len(centers))
+    rows = _prepared(centers, rows, metric)
+    if isinstance(rows, MemoryRows) and not isinstance(rows, DenseRows):  # their sums would cost more
+        squares = to_host(rows.nearest(centers).distances)
+        return float(squares.sum() if rows.weights is None else squares @ rows.weights)
+    tracker = rows.tracker(len(centers))
     tracker.update(centers.astype(np.float64))
     return float(tracker.errors().sum())

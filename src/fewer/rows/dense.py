@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.limits import memory_bytes
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest
 from fewer.rows.kinds import is_large
@@ -71,7 +72,7 @@ class DenseRows(ArrayRows):
 
     @cached_property
     def source(self) -> "Source":
-        """For many passes: a copy, unless that would be larger than the data."""
+        """For many passes: a copy where it is needed and affordable."""
         source = self._source
         if source.in_place or not _affords(source, self.shape[0]):
             return source
@@ -101,7 +102,9 @@ class DenseRows(ArrayRows):
 
 
 def _affords(source: "Source", n_rows: int) -> bool:
-    return n_rows * source.values.shape[1] * source.dtype.itemsize <= max(source.values.nbytes, SLIGHT_BYTES)
+    """Whether a decoded copy of so many rows is no larger than the data, and leaves memory to spare."""
+    room = max(min(source.values.nbytes, memory_bytes() // 4), SLIGHT_BYTES)
+    return n_rows * source.values.shape[1] * source.dtype.itemsize <= room
 
 
 class UnitRows(DenseRows):

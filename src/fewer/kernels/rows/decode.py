@@ -7,7 +7,7 @@ from fewer.kernels.compile import inlined, kernel
 
 
 @inlined
-def _half(pattern: int) -> float:
+def _half(pattern: int) -> np.float32:
     """The float16 with these bits, a type that Numba lacks."""
     word = np.uint32(pattern)
     size = np.uint32((word & np.uint32(0x7FFF)) << np.uint32(13))

@@ -78,7 +78,7 @@ def shift_errors(
 
 
 @kernel
-def due_rows(labels: Array, slack: Array, drift: Array, first: int, last: int, due: Array) -> int:
+def due_rows(labels: Array, slack: Array, drift: Array, first: int, last: int, due: Array) -> Any:
     """Take each cluster's drift from its rows' slack, list the rows that have none left, and count them."""
     for row in range(np.uintp(first), np.uintp(last)):
         slack[row] = max(np.float32(0), slack[row] * np.float32(1 - 4 * ROUNDOFF) - drift[labels[row]])

@@ -15,7 +15,7 @@ from fewer.kernels.rows.coarse import four_dots, round_rows
 from fewer.kernels.rows.panel import fetch_ahead, fill_lanes, fill_panel
 from fewer.kernels.rows.screen import four_products
 from fewer.kernels.rows.words import GROUP
-from fewer.kernels.simd import LANES, aligned, convert, fma, load, minimum, select, splat, store
+from fewer.kernels.simd import LANES, aligned, convert, fma, load, select, splat, store
 
 LEAGUES = 16
 MOST_PRICED = 8
@@ -42,24 +42,26 @@ def _project(panel: Array, directions: Array, projected: Array) -> None:
 
 @inlined
 def _guess(dot: Any, center: Any, row: Any, sketch: Any, best: Any, label: Any) -> Any:
-    (step, squares), (_, _, slopes, offsets, shares) = row, sketch
+    (step, squares, own), (_, _, slopes, offsets, shares) = row, sketch
     guess = fma(squares, splat(shares[center], LANES), splat(offsets[center], LANES))
     guess = fma(convert(dot, np.float32) * step, splat(slopes[center], LANES), guess)
-    return minimum(guess, best), select(guess < best, splat(np.int32(center), LANES), label)
+    name = splat(np.int32(center), LANES)
+    wins = (guess < best) & (name != own)  # or a row's own cluster would hide the rest of its league
+    return select(wins, guess, best), select(wins, name, label)
 
 
 @inlined
-def _shortlist(panel: Array, sketch: Any, words: Array, guesses: Array, listed: Array) -> None:
+def _shortlist(panel: Array, own: Any, sketch: Any, words: Array, guesses: Array, listed: Array) -> None:
     step, squares, _ = round_rows(panel, words)
-    count = len(sketch[1])
+    row, count = (step, squares, own), len(sketch[1])
     for league in range(LEAGUES):
         best, label = splat(np.float32(np.inf), LANES), splat(np.int32(0), LANES)
         for first in range(4 * league, count, 4 * LEAGUES):
             four, dots = four_dots(words, sketch[0], sketch[1], first, count)
-            best, label = _guess(dots[0], four[0], (step, squares), sketch, best, label)
-            best, label = _guess(dots[1], four[1], (step, squares), sketch, best, label)
-            best, label = _guess(dots[2], four[2], (step, squares), sketch, best, label)
-            best, label = _guess(dots[3], four[3], (step, squares), sketch, best, label)
+            best, label = _guess(dots[0], four[0], row, sketch, best, label)
+            best, label = _guess(dots[1], four[1], row, sketch, best, label)
+            best, label = _guess(dots[2], four[2], row, sketch, best, label)
+            best, label = _guess(dots[3], four[3], row, sketch, best, label)
         for rank in range(min(league + 1, MOST_PRICED)):  # an insertion sort, in every lane at once
             held, name = load(guesses, rank * LANES, LANES), load(listed, rank * LANES, LANES)
             ahead = best < held if rank < league else label == label
@@ -102,7 +104,11 @@ def price(
         count = fill_lanes(places, first, lanes)
         fill_panel(X, lanes, frame[0], frame[1], panel)
         _project(panel, directions, projected)
-        _shortlist(projected if len(directions) else panel, sketch, words, guesses, listed)
+        for lane in range(count):
+            listed[0, lane] = labels[positions[np.uintp(first + lane)]]
+        _shortlist(
+            projected if len(directions) else panel, load(listed, 0, LANES), sketch, words, guesses, listed
+        )
         for lane in range(count):
             at, place = np.uintp(first + lane), places[np.uintp(first + lane)]
             weight, own = weights[positions[at]], labels[positions[at]]
@@ -117,9 +123,8 @@ def price(
                 if not guesses[rank, lane] < costs[at, choices.shape[1] - 1]:
                     break  # the other directions could only add to the guess
                 cluster = listed[rank, lane]
-                if cluster != own:
-                    cost = _squared_gap(row, means, cluster) * sizes[cluster] / (sizes[cluster] + weight)
-                    _enter(cluster, cost, at, choices, costs)
+                cost = _squared_gap(row, means, cluster) * sizes[cluster] / (sizes[cluster] + weight)
+                _enter(cluster, cost, at, choices, costs)
 
 
 @kernel

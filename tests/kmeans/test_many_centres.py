@@ -1,0 +1,134 @@
+"""Fits with many centres of many columns, which absorb rows in batches."""
+
+import numpy as np
+import pytest
+from scipy.cluster import hierarchy
+from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
+
+import fewer
+from fewer.kmeans.absorb import absorb
+from fewer.kmeans.sketch import leading_directions
+from fewer.kmeans.ward import ward
+from fewer.rows.dense import DenseRows
+from fewer.rows.dense_pricer import NOWHERE, Clusters, Pricer
+
+K = 80
+
+
+def planted(n_rows=6000, n_columns=64, n_groups=K, noise=0.3):
+    """Groups whose sizes differ tenfold and more, sorted as a file might be."""
+    random = np.random.default_rng(0)
+    truth = np.sort((n_groups * random.random(n_rows) ** 2).astype(int))
+    centers = random.standard_normal((n_groups, n_columns))
+    return (centers[truth] + noise * random.standard_normal((n_rows, n_columns))).astype(np.float32), truth
+
+
+@pytest.mark.parametrize("effort", ["fast", "normal", "best"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_unequal_groups_are_found(effort, metric):
+    X, truth = planted()
+    for seed in range(8):
+        labels = fewer.KMeans(K, effort=effort, metric=metric, random_state=seed).fit_predict(X)
+        assert adjusted_rand_score(truth, labels) == 1
+
+
+@pytest.mark.parametrize("noise", [1.5, 100])
+def test_the_fast_effort_ends_below_converged_lloyd(noise):
+    X, _ = planted(n_groups=120, noise=noise)
+    theirs = cluster.KMeans(K, init="random", n_init=1, random_state=0).fit(X)
+    assert fewer.KMeans(K, effort="fast").fit(X).inertia_ < theirs.inertia_
+
+
+@pytest.mark.parametrize("projected", [False, True])
+def test_prices_are_what_a_move_adds_to_the_inertia(projected):
+    random = np.random.default_rng(0)
+    X = planted(900, 70, noise=1)[0] * np.arange(1, 71, dtype=np.float32) ** -1 + 50
+    rows, sizes = DenseRows(X, 0.5 + random.random(900)), 2 + 5 * random.random(101)
+    pricer = Pricer(rows, leading_directions(rows, 32, random).basis if projected else None)
+    clusters = Clusters(np.zeros((101, 70), np.float32), np.zeros(101))
+    labels, members = np.full(900, NOWHERE, np.int32), np.arange(0, 900, 3)
+    joined = labels.copy()
+    joined[members] = np.arange(300) % 101
+    pricer.move(members, labels, joined, clusters)
+    shares = (joined == np.arange(101)[:, None]) * rows.weights
+    np.testing.assert_allclose(clusters.sizes, shares.sum(axis=1))
+    np.testing.assert_allclose(pricer.centers(clusters), shares @ X / clusters.sizes[:, None], rtol=1e-6)
+
+    choices, costs = pricer.cheapest(np.arange(900), joined, Clusters(clusters.means, sizes))
+    signs = np.where(joined[:, None] == np.arange(101), -1, 1)
+    squares = ((X[:, None] - pricer.centers(clusters)) ** 2).sum(axis=2) * rows.unit_scale**2
+    expected = squares * sizes / (sizes + signs * rows.weights[:, None])
+    np.testing.assert_allclose(costs, expected[np.arange(900), choices], rtol=1e-4)
+    assert costs.sum() < 1.01 * expected.min(axis=1).sum()
+
+
+def test_groups_too_tight_for_8_bits_are_left_to_the_exact_search():
+    X, truth = planted()
+    X = X + 1e5 * (truth[:, None] % 2)
+    assert absorb(DenseRows(X), K, 1, np.random.default_rng(0)) is None
+    assert adjusted_rand_score(truth, fewer.KMeans(K).fit_predict(X)) == 1
+
+
+@pytest.mark.parametrize("size", [1e3, 1e18, 1e30])
+def test_huge_rows_get_centres_and_spoil_no_other(size):
+    X, truth = planted()
+    X[[7, 4001], [0, 9]], truth[[7, 4001]] = size, (K, K + 1)
+    assert adjusted_rand_score(truth, fewer.KMeans(K + 2).fit_predict(X)) == 1
+
+
+def test_rows_without_weight_are_ignored():
+    X, truth = planted()
+    weights = np.exp(np.random.default_rng(0).standard_normal(len(X))) * (truth % 10 > 0)
+    labels = fewer.KMeans(K - K // 10).fit(X, sample_weight=weights).labels_
+    assert adjusted_rand_score(truth[weights > 0], labels[weights > 0]) == 1
+
+
+@pytest.mark.parametrize("distinct", [1, 30, K])
+def test_repeated_rows_are_fitted_exactly(distinct):
+    X, truth = planted(n_groups=distinct, noise=0)
+    with pytest.warns(ConvergenceWarning):
+        model = fewer.KMeans(K + 1).fit(X)
+    assert (model.inertia_, adjusted_rand_score(truth, model.labels_)) == (0, 1)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_a_value_that_is_not_finite_is_named(value, metric):
+    X, _ = planted()
+    for row in (0, 17, 5999):
+        spoilt = X.copy()
+        spoilt[row, 40] = value
+        with pytest.raises(fewer.InputError, match=f"(NaN|infinity) at row {row}, column 40"):
+            fewer.KMeans(K, metric=metric).fit(spoilt)
+
+
+def test_guesses_along_leading_directions_give_the_same_bits_on_any_thread_count():
+    X, fits = planted(14_000, 128, 2000, noise=1)[0] / np.arange(1, 129, dtype=np.float32), []
+    assert Pricer.directions_pay(128, 1500)
+    for count in (1, 3):
+        with fewer.threads(count):
+            fits.append(fewer.KMeans(1500, effort="fast").fit(X))
+    assert np.array_equal(fits[0].cluster_centers_, fits[1].cluster_centers_)
+    exact = pairwise_distances_argmin(X.astype(float), fits[0].cluster_centers_.astype(float))
+    assert np.array_equal(fits[0].labels_, exact)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("count", [1, 5, 17])
+def test_merging_is_wards_linkage(seed, count):
+    points = np.random.default_rng(seed).standard_normal((20, 3))
+    means, sizes, homes = ward(points.copy(), np.ones(20), count)
+    assert adjusted_rand_score(homes, hierarchy.fcluster(hierarchy.ward(points), count, "maxclust")) == 1
+    np.testing.assert_allclose(means, [points[homes == home].mean(axis=0) for home in range(count)])
+    np.testing.assert_array_equal(sizes, np.bincount(homes))
+
+
+def test_merging_looks_again_before_it_joins_far_clusters():
+    """Each of 20 places has two knots whose members offer only each other. 20 more have one point."""
+    random = np.random.default_rng(0)
+    truth = np.r_[np.arange(20).repeat(8), 20:40]
+    points = 100 * random.standard_normal((40, 5))[truth] + 0.01 * random.standard_normal((180, 5))
+    points[:, 0] += np.arange(180) // 4 % 2
+    assert adjusted_rand_score(truth, ward(points, np.ones(180), 40)[2]) == 1
