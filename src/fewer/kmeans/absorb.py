@@ -18,7 +18,7 @@ from fewer.rows.dense import DenseRows
 from fewer.rows.dense_pricer import NOWHERE, Clusters, Pricer
 
 # The first batches, as rows and as new clusters for each cluster that is wanted.
-OPENING = ((3, 1), (5, 0.5), (8, 0), (8, 0))
+OPENING = ((2, 1), (4, 0.3), (6, 0), (8, 0))
 BIRTH_LUCK = 0.04  # blurs the ranking by cost, so that one far group does not take every birth
 STRANGER = 4  # a row that costs so many times the usual starts a cluster
 BATCHES = 4  # in a pass
