@@ -49,7 +49,7 @@ class Clustering:
     def means(self) -> Array:
         """Where each centre should be for its rows. Empty ones go to the rows that are worst served."""
         weights = self.totals.weights
-        if weights.all():
+        if self.is_filled:
             return self.totals.sums / weights[:, None]
         means = np.divide(self.totals.sums, weights[:, None], self.centers.copy(), where=weights[:, None] > 0)
         farthest, reach, pure = self._farthest()
@@ -77,8 +77,12 @@ class Clustering:
         return farthest, reach, close & level & (reach >= 0)
 
     @property
+    def is_filled(self) -> bool:
+        return np.count_nonzero(self.totals.weights) == len(self.centers)
+
+    @property
     def has_mendable_gaps(self) -> bool:
-        return not (self.all_rows_placed or self.totals.weights.all())
+        return not (self.all_rows_placed or self.is_filled)
 
     def finish(self) -> None:
         """Leave no cluster empty that need not be, and put centres exactly on duplicated rows."""
@@ -127,7 +131,8 @@ def accelerated(
     that does harm drops the momentum, and the last step has none.
     """
     means, momentum = state.means(), 0.0
-    stride = means
+    stride, weights = means, state.totals.weights
+    origin = 0.0 if state.spherical else weights @ means / weights.sum()
     last = 8 * state.sure_gain(means) < least_gain  # centres that are all but still need only the last step
     for step in range(1, max_iter + 1):
         before = state.totals.weights.copy()
@@ -137,13 +142,13 @@ def accelerated(
         state.move_to(means + momentum * stride if momentum else means)
         if on_step:
             on_step(step)
-        if not momentum and not state.has_mendable_gaps and (last or not state.totals.moved):
+        if not (momentum or state.has_mendable_gaps) and (last or not state.totals.moved):
             return step, step < max_iter or not state.totals.moved
         previous, means = means, state.means()
-        stride = means - previous
-        gain = _gain(state, before, previous, means, stride) if state.totals.moved else 0.0
-        if gain < 0 or state.has_mendable_gaps:
-            last, momentum = bool(least_gain) and not momentum and not state.has_mendable_gaps, 0.0
+        stride, gaps = means - previous, state.has_mendable_gaps
+        gain = _gain(state, before, previous - origin, stride) if state.totals.moved else 0.0
+        if gain < 0 or gaps:
+            last, momentum = bool(least_gain) and not (momentum or gaps), 0.0
         elif gain <= least_gain:
             last, momentum = bool(least_gain), 0.0
         else:
@@ -152,15 +157,15 @@ def accelerated(
     return max_iter, False
 
 
-def _gain(state: Clustering, before: Array, previous: Array, means: Array, stride: Array) -> float:
-    """How much the inertia about the means fell, from the clusters' totals alone."""
-    weights = state.totals.weights
+def _gain(state: Clustering, before: Array, offsets: Array, stride: Array) -> float:
+    """How much the inertia about the means fell, from the clusters' weights and their means' stride.
+
+    `offsets` lead to the earlier means from the mean of all rows, or on a sphere from its centre.
+    """
+    weights, moved, squares = state.totals.weights, offsets + stride, np.vecdot(offsets, offsets)
     if state.spherical:
-        return 2 * float(
-            weights @ np.sqrt(np.vecdot(means, means)) - before @ np.sqrt(np.vecdot(previous, previous))
-        )
+        return 2 * float(weights @ np.sqrt(np.vecdot(moved, moved)) - before @ np.sqrt(squares))
     # The spread between the clusters rises by as much as the inertia falls.
-    offsets = previous - before @ previous / before.sum()
-    rise = np.vecdot(stride, stride) + 2 * np.vecdot(stride, offsets)
-    gain = float(weights @ rise + (weights - before) @ np.vecdot(offsets, offsets))
+    moved += offsets
+    gain = float(weights.dot(np.vecdot(stride, moved)) + squares.dot(weights - before))
     return gain if math.isfinite(gain) else 0.0

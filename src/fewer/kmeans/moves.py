@@ -22,7 +22,7 @@ def split(state: Clustering, count: int, random: np.random.Generator, daring: fl
     assert isinstance(tracker, MemoryTracker)
     errors, weights = tracker.errors(), state.totals.weights
     priority = errors * np.exp(daring * random.standard_normal(len(errors))) if daring else errors
-    chosen = np.argsort(priority * -FURTHER_SPLITS[:count], axis=None)[:count] % len(errors)
+    chosen = (priority * FURTHER_SPLITS[:count]).argsort(axis=None)[::-1][:count] % len(errors)
     chosen = chosen[errors[chosen] > 0]
     positions = tracker.draw(chosen, random)
     spreads = errors / np.where(weights > 0, weights, 1)
@@ -46,7 +46,7 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
 def is_well_separated(state: Clustering) -> bool:
     """Whether joining any two clusters would cost more than splitting another could ever gain."""
     centers, weights, errors = state.centers, state.totals.weights, state.tracker.errors()
-    if len(centers) == 1 or not weights.all():
+    if len(centers) == 1 or not state.is_filled:
         return len(centers) == 1
     near = nearest_others(centers, 1)[:, 0]
     gaps = centers[near] - centers

@@ -62,13 +62,13 @@ def ward(
         offers = _offers(near, costs, OFFERS_A_JOIN * (len(means) - count + 2))
         joined_to = np.array(_join(means, weights, offers, len(means) - count, near.shape[1]))
         kept = joined_to == np.arange(len(means))
-        means, sizes, homes = means[kept], np.array(weights)[kept], (np.cumsum(kept) - 1)[joined_to[homes]]
+        means, sizes, homes = means[kept], np.array(weights)[kept], (kept.cumsum() - 1)[joined_to[homes]]
     return means, sizes, homes
 
 
 def _offers(near: Array, costs: Array, most: int) -> list[Offer]:
     """The cheapest, in order."""
-    order = np.argsort(costs, axis=None, kind="stable")[:most]
+    order = costs.argsort(axis=None, kind="stable")[:most]
     a, b = order // near.shape[1], near.ravel()[order]
     return list(zip(costs.ravel()[order].tolist(), a.tolist(), b.tolist(), [0] * len(order), strict=True))
 

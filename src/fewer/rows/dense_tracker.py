@@ -145,7 +145,8 @@ class DenseTracker(MovingSumsTracker):
         return self._distances
 
     def errors(self) -> Array:
-        if not (self._doubts <= MOST_DOUBT * self._errors).all() or self._errors.max() == np.inf:
+        is_sure = (self._doubts <= MOST_DOUBT * self._errors) & (self._errors < np.inf)
+        if np.count_nonzero(is_sure) < len(is_sure):
             self._errors[:], self._doubts[:] = super().errors(), 0
         return self._errors.copy()
 

@@ -110,6 +110,9 @@ class Device:
     def all_finite(self, array: Any) -> bool:
         return bool(np.isfinite(array).all() if self.is_host else self.xp.all(self.xp.isfinite(array)))
 
+    def column_minima(self, block: Any) -> Any:
+        return np.minimum.reduce(block) if self.is_host else self.xp.min(block, axis=0)
+
     def column_squares(self, block: Any) -> Any:
         return np.einsum("ij,ij->j", block, block) if self.is_host else self.xp.sum(block * block, axis=0)
 

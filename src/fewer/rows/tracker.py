@@ -42,15 +42,15 @@ class MemoryTracker(Tracker):
         return self.rows.take(positions), reach
 
     def by_cluster(self) -> Array:
-        """The rows' positions, cluster by cluster. NumPy sorts 16-bit keys in linear time."""
+        """The rows' positions, cluster by cluster. NumPy sorts keys of 8 or 16 bits in linear time."""
         labels = self.rows.device.get(self.labels)
-        return np.argsort(labels.astype(np.uint16) if len(self.centers) < 2**16 else labels, kind="stable")
+        return labels.astype(np.min_scalar_type(len(self.centers))).argsort(kind="stable")
 
     def draw(self, clusters: Array, random: np.random.Generator) -> Array:
         """The position of one row of each of `clusters`, drawn by its cost."""
         order, errors = self.by_cluster(), self.errors()
-        places = np.cumsum(errors)[clusters] - errors[clusters] * random.random(len(clusters))
-        return order[np.minimum(np.searchsorted(np.cumsum(self.costs()[order]), places), len(order) - 1)]
+        places = errors.cumsum()[clusters] - errors[clusters] * random.random(len(clusters))
+        return order[np.minimum(self.costs().take(order).cumsum().searchsorted(places), len(order) - 1)]
 
 
 class MovingSumsTracker(MemoryTracker):
@@ -78,7 +78,7 @@ class MovingSumsTracker(MemoryTracker):
         sums, weights = self._sums[:, :-1], self._sums[:, -1]
         sizes = np.sqrt(np.vecdot(self._sums, self._sums))
         # A huge row or weight leaves its rounding error behind when it moves out. Then add up afresh.
-        if (sizes < 1e-6 * self._peaks).any():
+        if np.count_nonzero(sizes < 1e-6 * self._peaks):
             return self.start_from(self.labels)._replace(moved=moved)
         np.maximum(self._peaks, sizes, out=self._peaks)
         return Totals(sums, weights, moved)
