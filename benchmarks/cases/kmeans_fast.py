@@ -15,6 +15,10 @@ FITS = [
     ("MNIST 43", inputs.mnist_components, 256, 3),
     ("MNIST 784", inputs.mnist, 10, 5),
     ("MNIST 784", inputs.mnist, 256, 2),
+    ("MNIST 784", inputs.mnist, 1024, 1),
+    ("noise 100,000 × 128", lambda: inputs.noise(100_000, 128), 1024, 1),
+    ("wide blobs 100,000 × 256", lambda: inputs.blobs(100_000, 256, 200, spread=4), 1024, 1),
+    ("falling spectrum 200,000 × 128", lambda: inputs.falling_spectrum(200_000, 128, np.float32), 1024, 1),
     ("embeddings 200,000 × 384", lambda: inputs.embeddings(200_000, 384, 5000), 4096, 1),
 ]
 
@@ -44,7 +48,10 @@ def run():
             X = make().astype(np.float32)
             for warm in contenders(X[:20_000], min(k, 256)).values():
                 warm(0)
-            timings = race(contenders(X, k), range(seeds), warm=False)
+            fits = contenders(X, k)
+            for quick in ("fewer", "SuperKMeans"):  # these take another route on more rows or centres
+                fits[quick](0)
+            timings = race(fits, range(seeds), warm=False)
             for peer in ("faiss", "SuperKMeans"):
                 if timings[peer].seconds > SLOW_ENOUGH:
                     yield peers.inertia_line(name, X, timings, 2, allowance=0, peer=peer)

@@ -9,7 +9,7 @@ import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -118,10 +118,8 @@ def run(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return results
 
 
-def results(job: Callable[[Item], Result], items: Sequence[Item], result_bytes: int) -> Iterable[Result]:
+def results(job: Callable[[Item], Result], items: Sequence[Item], result_bytes: int) -> Iterator[Result]:
     """What `run` gives, with only a few large results held at a time."""
-    if len(items) == 1:
-        return [job(items[0])]
     waves = spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes))
     return (result for wave in waves for result in run(job, items[wave]))
 

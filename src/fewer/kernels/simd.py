@@ -62,7 +62,7 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 def read_only(array: Array) -> Array:
     """A C-contiguous view that cannot be written, so that writable and read-only input share one kernel."""
     view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -13,6 +13,7 @@ from fewer.rows.tracker import MemoryTracker
 
 SPLIT_SHARE = 0.6  # of the centres, added in each round of seeding
 OUTSTANDING = 0.02  # a row that makes this share of a cluster's mean error may deserve a centre
+ROUGH = 8  # centres that are about to be merged converge to this many times the tolerance
 WIDE_SURPLUS = 24
 MOST_RANDOM_CENTERS = 128  # to start from: growing the rest is cheaper than moving them
 
@@ -44,7 +45,7 @@ class Effort:
 EFFORTS = {
     "fast": Effort(8, 400, 1, breaths=0, patience=0, steps=5, tolerance=1e-3, finish=10, passes=1),
     "normal": Effort(16, 200, 1 / 6, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4, passes=3),
-    "best": Effort(50, 2000, 1, breaths=60, patience=7, steps=24, tolerance=5e-5, finish=0.01, passes=6),
+    "best": Effort(50, 2000, 1, breaths=60, patience=6, steps=24, tolerance=5e-5, finish=0.01, passes=6),
 }
 
 
@@ -123,7 +124,7 @@ def breathe(state: Clustering, effort: Effort, random: np.random.Generator) -> C
         if not inertia or failures >= effort.patience or n_clusters == 1:
             break
         trial = moves.split(state, depth, random, daring=0.5 if failures else 0.1)
-        trial = moves.merge(converge(trial, effort.steps // 2, effort.tolerance, inertia), n_clusters)
+        trial = moves.merge(converge(trial, effort.steps // 2, ROUGH * effort.tolerance, inertia), n_clusters)
         trial = converge(trial, effort.steps, effort.tolerance, inertia)
         if trial.inertia < inertia:
             state = trial

@@ -87,7 +87,7 @@ class DenseRows(ArrayRows):
         from fewer.rows.dense_tracker import DenseTracker
 
         tracker = DenseTracker(self, self._source, len(centers))
-        tracker.relabel(centers.astype(np.float64), keep_sums=False)
+        tracker.relabel(centers.astype(np.float64), keep_tally=False)
         return tracker
 
     def labels(self, centers: Array) -> Array:

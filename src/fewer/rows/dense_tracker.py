@@ -65,39 +65,44 @@ class DenseTracker(MovingSumsTracker):
         self._scratch = _Scratch(n_columns, n_clusters, coarse.pays(n_rows, n_columns, n_clusters))
 
     def update(self, centers: Array) -> Totals:
-        centers = read_only(centers)
-        follow.shift_errors(self.centers, centers, self._sums, self._peaks, self._errors, self._doubts)
-        return self._totals(self.relabel(centers))
+        return self._totals(self.relabel(centers, keep_tally=True))
 
-    def relabel(self, centers: Array, *, keep_sums: bool = True) -> int:
+    def relabel(self, centers: Array, *, keep_tally: bool) -> int:
         """Set the labels, and return how many changed."""
         rows, (n_rows, n_columns), centers = self.rows, self.rows.shape, read_only(centers)
+        follow.shift_errors(self.centers, centers, self._sums, self._peaks, self._errors, self._doubts)
         follow.drift_between(self.centers, centers, rows.unit_scale, self._drift)
         follow.frame_centers(centers, rows.typical, rows.squared_spread, self._frame, self._screened)
         negated, half_squares = self._screened
         rounded = coarse.rounded(negated) if self._scratch.coarse and half_squares[:-1].max() < 1e30 else None
         self.centers, self._distances = centers, None
-        own_sums = keep_sums and self._sums.nbytes <= OWN_SUMS_BYTES
-        before = self._labels.copy() if keep_sums and not own_sums else None
         row_cycles = 20 + n_columns + len(centers) * (n_columns + 5) / 32
         blocks = _blocks(n_rows, 2 * n_rows + self._due * row_cycles, n_rows * row_cycles)
+        if len(blocks) == 1:
+            found = self._relabel(blocks[0], rounded, (self._sums, self._errors) if keep_tally else NO_TALLY)
+        else:
+            found = self._relabel_blocks(blocks, rounded, keep_tally)
+        self._due, moved, reach = found
+        self._reach = reach if keep_tally and moved == n_rows else None
+        return moved
 
-        def job(span: slice) -> tuple[int, int, float, Any]:
-            own = (np.zeros(self._sums.shape), np.zeros(len(centers))) if own_sums else NO_TALLY
-            return *self._relabel(span, rounded, own), own
+    def _relabel_blocks(self, blocks: list[slice], rounded: Any, keep_tally: bool) -> tuple[int, int, float]:
+        by_block = keep_tally and self._sums.nbytes <= OWN_SUMS_BYTES
+        before = self._labels.copy() if keep_tally and not by_block else None
 
-        self._due, moved, reach = 0, 0, 0.0
-        for due, changed, farthest, (sums, errors) in pool.results(
-            job, blocks, 8 + own_sums * self._sums.nbytes
-        ):
-            self._due, moved, reach = self._due + due, moved + changed, max(reach, farthest)
-            if own_sums:
+        def job(span: slice) -> tuple[tuple[int, int, float], tuple[Array, Array]]:
+            own = (np.zeros(self._sums.shape), np.zeros(len(self._sums))) if by_block else NO_TALLY
+            return self._relabel(span, rounded, own), own
+
+        due, moved, reach = 0, 0, 0.0
+        for found, (sums, errors) in pool.results(job, blocks, 8 + by_block * self._sums.nbytes):
+            due, moved, reach = due + found[0], moved + found[1], max(reach, found[2])
+            if by_block:
                 self._sums += sums
                 self._errors += errors
         if before is not None:
             reach = self._move(np.flatnonzero(before != self._labels), before)
-        self._reach = reach if keep_sums and moved == n_rows else None
-        return moved
+        return due, moved, reach
 
     def _relabel(self, span: slice, rounded: Any, own_tally: Any) -> tuple[int, int, float]:
         """For one block: how many rows were looked at, how many moved, and the farthest of those."""
