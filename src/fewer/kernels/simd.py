@@ -150,6 +150,16 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @operation
+def item_bytes(typing: Any, array: Any) -> Any:
+    """`array.itemsize`, as a constant that loops can be unrolled by."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_constant(types.intp, array.dtype.bitwidth // 8)
+
+    return types.intp(array), emit
+
+
+@operation
 def splat(typing: Any, value: Any, lanes: Any) -> Any:
     """`value` in every lane. Its type is the vector's, so write `splat(np.float32(0), LANES)`."""
     vector = Vector(types.unliteral(value), _count(lanes))

@@ -21,6 +21,8 @@ from fewer.rows.dense import DenseRows
 from fewer.rows.memory import MemoryRows
 
 SEED_ROWS = 1024
+GLANCE_ROWS, GLANCE_COLUMNS = 256, 256
+TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
 FRESH_START_ROWS, MOST_STARTS = 6000, 40
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from this many clusters and columns, values in the centres, and rows a cluster.
@@ -145,7 +147,8 @@ class Pipeline:
     @property
     def _search_size(self) -> int:
         size = min(self.effort.search_rows * self.n_clusters, self.effort.search_share * self.rows.shape[0])
-        return max(int(size), 4 * self._seed_size)
+        least = min(self.rows.shape[0] // 8, TELLING_ROWS) if self.effort.breaths else 0
+        return max(int(size), 4 * self._seed_size, least)
 
     def _draw(self, size: int, centers: Array | None = None) -> MemoryRows:
         if isinstance(self.rows, MemoryRows) and 2 * size > self.rows.shape[0]:
@@ -156,7 +159,13 @@ class Pipeline:
         return state if rows is state.rows else Clustering.start(rows, state.means(), self.spherical)
 
     def _seeded(self) -> Clustering:
-        return seed(self._draw(self._seed_size), self.n_clusters, self.spherical, self.random)
+        (n_rows, n_columns), count = self.rows.shape, self.n_clusters
+        # Seeding wide rows is dear, and a glance at a few is enough where clusters lie plainly apart.
+        if n_columns >= GLANCE_COLUMNS and 32 * count <= GLANCE_ROWS and n_rows > 8 * SEED_ROWS:
+            state = seed(self._draw(GLANCE_ROWS), count, self.spherical, self.random)
+            if moves.is_well_separated(state):
+                return state
+        return seed(self._draw(self._seed_size), count, self.spherical, self.random)
 
     def _from_sketch(self) -> Clustering | None:
         sample = self._draw(self.effort.search_rows * self.n_clusters)

@@ -14,7 +14,7 @@ from fewer.kernels import simd
 from fewer.kernels.compile import inlined
 from fewer.kernels.simd import LANES, WIDTH
 
-LINE_BYTES, MOST_FETCHED = 64, 4096
+LINE_BYTES = 64
 
 
 def _emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
@@ -74,22 +74,26 @@ def _copy_four_columns(
 
 @inlined
 def fill_lanes(places: Array, first: int, lanes: Array) -> int:
-    """Give each lane a row from `places[first:]`, and return how many there were. Spare lanes repeat one."""
-    count = min(LANES, len(places) - first)
+    """Note the rows of this panel and the next from `places[first:]`, and return how many this one has.
+
+    Spare lanes repeat a row.
+    """
+    count = min(2 * LANES, len(places) - first)
     for lane in range(count):
         lanes[lane] = places[np.uintp(first + lane)]
-    for lane in range(count, LANES):
+    for lane in range(count, 2 * LANES):
         lanes[lane] = lanes[0]
-    return count
+    return min(count, LANES)
 
 
 @inlined
-def fetch_ahead(X: Array, places: Array, at: int) -> None:
-    """Start the row at `places[at]`, if there is one, on its way from memory."""
-    if at < len(places) and X.strides[0] >= 2 * LINE_BYTES:
-        start = np.intp(places[np.uintp(at)]) * X.shape[1]
-        for offset in range(0, min(X.shape[1], MOST_FETCHED // X.itemsize), LINE_BYTES // X.itemsize):
-            simd.prefetch(X, start + offset)
+def _fetch_ahead(X: Array, lanes: Array, lane: int, column: int) -> None:
+    """Ask memory for as much of the next panel as `_copy_four_columns` takes of this one."""
+    turns = LINE_BYTES // (4 * simd.item_bytes(X))  # calls that use up a cache line of each row
+    share = max(WIDTH // turns, 1)
+    first = LANES + lane + (column >> 2 & turns - 1) * share % WIDTH
+    for row in range(share):
+        simd.prefetch(X, lanes[np.uintp(first + row)] * X.shape[1] + column)
 
 
 @inlined
@@ -105,3 +109,4 @@ def fill_panel(X: Array, lanes: Array, shift: Array, scale: Array, panel: Array)
     for lane in range(0, LANES, WIDTH):
         for column in range(0, n_columns, 4):  # the last four may overlap the four before
             _copy_four_columns(X, lanes, lane, min(column, n_columns - 4), shift, scale, panel)
+            _fetch_ahead(X, lanes, lane, column)

@@ -11,7 +11,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.coarse import coarse_screen
-from fewer.kernels.rows.panel import fetch_ahead, fill_lanes, fill_panel
+from fewer.kernels.rows.panel import fill_lanes, fill_panel
 from fewer.kernels.rows.screen import ROUNDOFF, STRETCH, screen, squared_distance
 from fewer.kernels.rows.tally import move
 from fewer.kernels.simd import LANES, aligned, fma, load, maximum, select, splat, sqrt, store
@@ -36,7 +36,7 @@ def _slack(panel: Array, best: Any, second: Any) -> Any:
 
 def scratch_for(n_columns: int, n_clusters: int) -> tuple[Array, ...]:
     """The working space for one call of `relabel`."""
-    lanes = (np.empty(LANES, dtype) for dtype in (np.intp, np.int32, np.float32))
+    lanes = (np.empty(2 * LANES, dtype) for dtype in (np.intp, np.int32, np.float32))
     every_center = np.minimum(np.arange(n_clusters + 4, dtype=np.uint32), n_clusters)
     return aligned((n_columns, LANES), np.float32), *lanes, every_center
 
@@ -68,7 +68,6 @@ def relabel(
         for lane in range(count):
             place, row = places[np.uintp(first + lane)], positions[np.uintp(first + lane)]
             label = np.uint32(found[lane])
-            fetch_ahead(X, places, first + lane + LANES)
             if gaps[lane] == 0 and not settled:
                 least = np.inf
                 for center in range(len(exact)):

@@ -12,7 +12,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.coarse import four_dots, round_rows
-from fewer.kernels.rows.panel import fetch_ahead, fill_lanes, fill_panel
+from fewer.kernels.rows.panel import fill_lanes, fill_panel
 from fewer.kernels.rows.screen import four_products
 from fewer.kernels.rows.words import GROUP
 from fewer.kernels.simd import LANES, aligned, convert, fma, load, select, splat, store
@@ -27,7 +27,7 @@ def scratch_for(n_columns: int, n_directions: int) -> tuple[Array, ...]:
     words = (
         aligned((count, LANES), np.int32) for count in (-(-(n_directions or n_columns) // GROUP), MOST_PRICED)
     )
-    return *panels, *words, np.empty(LANES, np.intp), aligned((n_columns,), np.float32)
+    return *panels, *words, np.empty(2 * LANES, np.intp), aligned((n_columns,), np.float32)
 
 
 @inlined
@@ -112,7 +112,6 @@ def price(
         for lane in range(count):
             at, place = np.uintp(first + lane), places[np.uintp(first + lane)]
             weight, own = weights[positions[at]], labels[positions[at]]
-            fetch_ahead(X, places, first + lane + LANES)
             for column in range(len(row)):
                 row[column] = (X[place, column] - frame[0][column]) * frame[1][0]
             for rank in range(choices.shape[1]):
@@ -136,7 +135,6 @@ def shift_means(piece: Any, weights: Array, ways: Any, frame: Any, clusters: Any
     (X, places, positions), (origin, scale), (means, sizes) = piece, frame, clusters
     for at in range(len(places)):
         place, position = places[at], positions[at]
-        fetch_ahead(X, places, at + 4)
         for side in range(2):
             cluster, weight = ways[side][position], weights[position] * (2 * side - 1)
             if own[0] <= cluster < own[1] and sizes[cluster] + weight > 1e-6 * sizes[cluster]:
