@@ -106,7 +106,7 @@ class _Fit:
         stays = ~is_new & (sizes[own] <= weights * (1 + 1e-6))
         targets[stays], costs[stays] = own[stays], 0
         if not births and is_new.any():  # a group too rare to show earlier
-            births = min(np.count_nonzero(costs > STRANGER * np.median(costs)), len(sizes) // 4)
+            births = min(int(np.count_nonzero(costs > STRANGER * np.median(costs))), len(sizes) // 4)
         if births:
             claims = weights * costs * (1 + BIRTH_LUCK * random.gumbel(size=len(batch)))
             targets[np.argpartition(-claims, births)[:births]] = len(sizes) + np.arange(births)
