@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
 
 import fewer
 from fewer.kmeans.absorb import absorb
+from fewer.kmeans.search import EFFORTS
 from fewer.kmeans.sketch import leading_directions
 from fewer.kmeans.ward import ward
 from fewer.rows.dense import DenseRows
@@ -67,7 +68,7 @@ def test_prices_are_what_a_move_adds_to_the_inertia(projected):
 def test_groups_too_tight_for_8_bits_are_left_to_the_exact_search():
     X, truth = planted()
     X = X + 1e5 * (truth[:, None] % 2)
-    assert absorb(DenseRows(X), K, 1, np.random.default_rng(0)) is None
+    assert absorb(DenseRows(X), K, EFFORTS["fast"], np.random.default_rng(0)) is None
     assert adjusted_rand_score(truth, fewer.KMeans(K).fit_predict(X)) == 1
 
 
@@ -83,6 +84,21 @@ def test_rows_without_weight_are_ignored():
     weights = np.exp(np.random.default_rng(0).standard_normal(len(X))) * (truth % 10 > 0)
     labels = fewer.KMeans(K - K // 10).fit(X, sample_weight=weights).labels_
     assert adjusted_rand_score(truth[weights > 0], labels[weights > 0]) == 1
+
+
+def test_a_few_heavy_rows_leave_too_small_a_sample():
+    X, _ = planted(20_000, 200, 24)
+    weights = np.where(np.arange(len(X)) % 2000, 1e-9, 1)
+    model = fewer.KMeans(24).fit(X, sample_weight=weights)
+    assert len(model.cluster_centers_) == 24
+    assert model.inertia_ < 1e-2  # the ten heavy rows have centres of their own
+
+
+def test_small_clusters_of_noise_do_not_draw_herds():
+    X = np.random.default_rng(0).standard_normal((2000, 400))
+    model = fewer.KMeans(200).fit(X)
+    assert np.bincount(model.labels_).max() < 40
+    assert model.inertia_ < 0.98 * cluster.KMeans(200, random_state=0).fit(X).inertia_
 
 
 @pytest.mark.parametrize("distinct", [1, 30, K])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fewer.arrays import Array
 from fewer.kmeans.lloyd import Clustering
 from fewer.kmeans.ward import nearest_others, ward
 from fewer.rows.tracker import MemoryTracker
@@ -43,11 +44,16 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
     )
 
 
+def join_costs(state: Clustering) -> Array:
+    """What joining each cluster with its nearest would add to the inertia: the price of a spare centre."""
+    centers, weights = state.centers, state.totals.weights
+    if len(centers) == 1:
+        return np.array([np.inf])
+    near = nearest_others(centers, 1)[:, 0]
+    gaps, theirs = centers[near] - centers, weights[near]
+    return np.vecdot(gaps, gaps) * weights * (theirs / np.maximum(weights + theirs, 1e-300))
+
+
 def is_well_separated(state: Clustering) -> bool:
     """Whether joining any two clusters would cost more than splitting another could ever gain."""
-    centers, weights, errors = state.centers, state.totals.weights, state.tracker.errors()
-    if len(centers) == 1 or not state.is_filled:
-        return len(centers) == 1
-    near = nearest_others(centers, 1)[:, 0]
-    gaps = centers[near] - centers
-    return bool((np.vecdot(gaps, gaps) / (1 / weights[near] + 1 / weights)).min() > errors.max())
+    return bool(join_costs(state).min() > state.tracker.errors().max())

@@ -12,13 +12,14 @@ from fewer.arrays import Array
 from fewer.kmeans import lloyd, moves
 from fewer.kmeans.lloyd import Clustering
 from fewer.kmeans.polish import polish
-from fewer.kmeans.search import EFFORTS, Effort, breathe, converge, isolate, seed
+from fewer.kmeans.search import EFFORTS, WORTHWHILE, Effort, breathe, converge, isolate, seed
 from fewer.kmeans.sketch import directions, sketch
 from fewer.progress import announce
 from fewer.rows.base import Rows
 from fewer.rows.choose import for_clusters
 from fewer.rows.dense import DenseRows
 from fewer.rows.memory import MemoryRows
+from fewer.rows.tracker import MemoryTracker
 
 SEED_ROWS = 1024
 GLANCE_ROWS, GLANCE_COLUMNS = 256, 256
@@ -26,7 +27,7 @@ TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
 FRESH_START_ROWS, MOST_STARTS = 6000, 40
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from this many clusters and columns, values in the centres, and rows a cluster.
-CROWD_SIDE, CROWD_VALUES, CROWD_ROWS = 32, 4096, 8
+CROWD_SIDE, CROWD_VALUES, CROWD_ROWS = 20, 4096, 8
 ABSORBED_ROWS = 300  # for each cluster
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
@@ -72,7 +73,7 @@ class Pipeline:
             return outcome
         state, searched = sketched or self._seeded(), sketched and not self._thorough
         del sketched
-        heavy = _is_heavy(state)
+        heavy = state.tracker.reach() > _heavy_reach(state)
         if heavy or not (searched or self._is_tiny or moves.is_well_separated(state)):
             state = self._searched(state, by_distance=heavy)
         elif self._is_tiny and state.tracker.reach() > LONE_SHARE * state.inertia:
@@ -82,27 +83,33 @@ class Pipeline:
         means, reach, finish = state.means(), state.tracker.reach(), self._finish_after(state)
         del state  # the sample's rows are freed before all are read
         state = Clustering.start(self.rows, means, self.spherical)
-        surprised = not heavy and state.tracker.reach() > SURPRISE * reach
-        outcome = finish(state)
-        if not surprised:
-            return outcome
-        again = self._finished(self._searched(outcome.state, by_distance=True))
-        return min(outcome, again, key=lambda attempt: attempt.state.inertia)
+        if not heavy and _is_surprising(state, SURPRISE * reach):
+            return self._mended(state)
+        return finish(state)
 
     def _absorbed(self) -> Outcome | None:
         from fewer.kmeans.absorb import absorb
 
         sample = self._draw(ABSORBED_ROWS * self.n_clusters)
         assert isinstance(sample, DenseRows)
-        centers = absorb(sample, self.n_clusters, self.effort.passes, self.random)
+        is_whole = sample is self.rows
+        is_ample = sample.count >= CROWD_ROWS * self.n_clusters
+        centers = absorb(sample, self.n_clusters, self.effort, self.random) if is_ample else None
         if centers is None:
             return None
         del sample  # its rows are freed before all are read
         announce_step(1)
         state = Clustering.start(self.rows, centers, self.spherical)
-        if (heavy := _is_heavy(state)) or self._thorough:
-            return self._finished(self._searched(state, by_distance=heavy))
+        if not is_whole and _is_surprising(state, _heavy_reach(state)):
+            return self._mended(state)
+        if self._thorough:
+            return self._finished(self._searched(state, by_distance=False))
         return self._iterated(state, self._least_gain(state), needs_steps=bool(self.effort.breaths))
+
+    def _mended(self, state: Clustering) -> Outcome:
+        """Search again, more briefly, for rows that the first sample missed."""
+        brief = self.effort if self._thorough else replace(self.effort, breaths=min(self.effort.breaths, 1))
+        return self._finished(replace(self, effort=brief)._searched(state, by_distance=True))
 
     def _chunked(self) -> Outcome:
         """Passes are dear, so the whole pipeline runs on one bounded sample, and few are left to make."""
@@ -132,7 +139,7 @@ class Pipeline:
     def _is_crowded(self) -> bool:
         rows, count = self.rows, self.n_clusters
         large = min(count, rows.shape[1]) >= CROWD_SIDE and count * rows.shape[1] >= CROWD_VALUES
-        return large and isinstance(rows, DenseRows) and rows.count >= CROWD_ROWS * count
+        return large and isinstance(rows, DenseRows)
 
     @property
     def _is_tiny(self) -> bool:
@@ -196,7 +203,7 @@ class Pipeline:
         state = breathe(state, replace(effort, breaths=breaths, patience=effort.patience or 1), self.random)
         size, inertia = sample.shape[0] * GROWTH, state.inertia
         # After a sample by distance, a larger uniform one would lose the rare rows again.
-        while breaths and not by_distance and 4 * size < self.rows.shape[0]:
+        while breaths and not by_distance and GROWTH * size < self.rows.shape[0]:
             state = self._moved(state, self._draw(size))
             state, size = converge(state, 2 * effort.steps, effort.tolerance / 8, inertia), size * GROWTH
         return state
@@ -224,8 +231,17 @@ class Pipeline:
         return Outcome(state, steps, converged)
 
 
-def _is_heavy(state: Clustering) -> bool:
-    return bool(state.tracker.reach() * state.totals.weights.sum() > HEAVY_TAIL * state.inertia)
+def _heavy_reach(state: Clustering) -> float:
+    return HEAVY_TAIL * state.inertia / float(state.totals.weights.sum())
+
+
+def _is_surprising(state: Clustering, reach: float) -> bool:
+    """Whether the rows beyond that squared distance cost enough to deserve a centre."""
+    tracker = state.tracker
+    if tracker.reach() <= reach:
+        return False
+    assert isinstance(tracker, MemoryTracker)
+    return bool(tracker.costs() @ (tracker.distances() > reach) >= WORTHWHILE * moves.join_costs(state).min())
 
 
 def announce_step(step: int) -> None:

@@ -12,7 +12,8 @@ from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MemoryTracker
 
 SPLIT_SHARE = 0.6  # of the centres, added in each round of seeding
-OUTSTANDING = 0.02  # a row that makes this share of a cluster's mean error may deserve a centre
+# Rows may deserve a centre if they cost this share of a join: others follow them, and the rest settle.
+WORTHWHILE = 0.125
 ROUGH = 8  # centres that are about to be merged converge to this many times the tolerance
 WIDE_SURPLUS = 24
 MOST_RANDOM_CENTERS = 128  # to start from: growing the rest is cheaper than moving them
@@ -99,10 +100,12 @@ def isolate(state: Clustering, effort: Effort) -> Clustering:
         tracker, inertia = state.tracker, state.inertia
         assert isinstance(tracker, MemoryTracker)
         costs = tracker.costs()
-        worst = np.flatnonzero(costs > OUTSTANDING * inertia / n_clusters)
+        prices = WORTHWHILE * np.sort(moves.join_costs(state))
+        worst = np.flatnonzero(costs > prices[0])
+        worst = worst[np.argsort(-costs[worst], kind="stable")[:n_clusters]]
         if not len(worst):
             break
-        rows = tracker.rows.take(worst[np.argsort(-costs[worst], kind="stable")[: n_clusters + 2]])
+        rows = tracker.rows.take(worst[costs[worst] > prices[: len(worst)]])
         trial = Clustering.start(state.rows, np.concatenate([state.centers, rows]), state.spherical)
         trial = converge(moves.merge(trial, n_clusters), effort.steps, effort.tolerance, inertia)
         if trial.inertia < inertia:

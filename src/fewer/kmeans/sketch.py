@@ -18,6 +18,7 @@ POWER_STEPS = 2
 ROWS_A_DIRECTION = 32  # enough dense rows to find the directions
 SHORT_ROWS, BLOCK_COLUMNS = 512, 1024
 CLUSTERS_A_DIRECTION = 8  # with more, the sketch blurs clusters that the full rows keep apart
+ROWS_A_CLUSTER = 64  # with fewer, so few passes are needed that the sketch does not pay
 LEAST_DENSE_SHARE = 0.8  # of the variance
 LEAST_DENSE_CLUSTERS = 128  # with fewer, a pass costs little more than making the sketch
 
@@ -31,7 +32,7 @@ def directions(rows: Rows, n_clusters: int) -> int:
     if _is_short(rows, n_clusters):
         return n_rows
     count = max(48, 16 * (n_columns // 112))
-    suits = LEAST_DENSE_CLUSTERS <= n_clusters <= CLUSTERS_A_DIRECTION * count
+    suits = LEAST_DENSE_CLUSTERS <= n_clusters <= min(CLUSTERS_A_DIRECTION * count, n_rows // ROWS_A_CLUSTER)
     return count if suits and min(n_rows, n_columns) >= 4 * count else 0
 
 

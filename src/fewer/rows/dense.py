@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.kernels import pool
 from fewer.limits import memory_bytes
 from fewer.rows.array import ArrayRows
 from fewer.rows.base import Moments, Nearest
@@ -16,6 +17,7 @@ from fewer.rows.tracker import MemoryTracker
 if TYPE_CHECKING:
     from fewer.rows.dense_source import Source
 
+GATHERED_BYTES = 2**20  # of a sample, by one thread at a time
 SLIGHT_BYTES = 2**23
 CACHED_MATRIX_VALUES = 2**16  # the product kernel reads its matrix again for every few rows
 FEW_COLUMNS = 32  # BLAS is quicker above this
@@ -77,6 +79,15 @@ class DenseRows(ArrayRows):
         if source.in_place or not _affords(source, self.shape[0]):
             return source
         return type(source)(self.contiguous, source.dtype)
+
+    def _rows_at(self, positions: Array) -> Array:
+        spans = pool.spans(len(positions), 1 + GATHERED_BYTES // (self.shape[1] * self.values.itemsize))
+        if len(spans) < 2 or not self.values.flags.c_contiguous:
+            return super()._rows_at(positions)
+        rows = np.empty((len(positions), self.shape[1]), self.values.dtype)
+        # With any other mode NumPy gathers into a buffer first.
+        pool.run(lambda span: self.values.take(positions[span], 0, rows[span], "clip"), spans)
+        return rows
 
     def tracker(self, n_clusters: int) -> MemoryTracker:
         from fewer.rows.dense_tracker import DenseTracker
