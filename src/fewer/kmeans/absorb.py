@@ -19,7 +19,8 @@ from fewer.rows.dense_pricer import Clusters, Pricer
 
 # Counts of rows, visits and new clusters are for each cluster that is wanted.
 OPENING = ((2, 1), (4, 0.3))  # the first batches: their rows, and how many of those start clusters
-SURPLUS_VISITS, SURPLUS_SHARE = 21, 0.3  # the surplus is merged after so many visits, and this share of all
+# The surplus is merged after this share of the visits, within these limits.
+SURPLUS_SHARE, SURPLUS_VISITS, SURPLUS_PASSES = 0.3, 21, 1.5
 FEWEST_PASSES, MOST_VISITS = 1.4, 1200
 PROBE_ROWS, MOST_EXCESS = 256, 0.03
 
@@ -40,7 +41,7 @@ def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.G
     for size, births in OPENING:
         take(size * n_clusters, int(births * n_clusters))
     visits = int(effort.passes * _visits(n_rows, rows.shape[1], n_clusters))
-    early = max(SURPLUS_VISITS * n_clusters, int(SURPLUS_SHARE * visits))
+    early = max(SURPLUS_VISITS * n_clusters, int(min(SURPLUS_SHARE * visits, SURPLUS_PASSES * n_rows)))
     # Rare groups start clusters all through the first pass, so its end has a merge too.
     for goal in (early, n_rows, max(visits, early + n_rows // 2)):
         changes = [math.inf] * 2

@@ -22,12 +22,11 @@ from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MemoryTracker
 
 SEED_ROWS = 1024
-GLANCE_ROWS, GLANCE_COLUMNS = 256, 256
 TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
 FRESH_START_ROWS, MOST_STARTS = 6000, 40
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
-# Rows are absorbed in batches from this many clusters and columns, values in the centres, and rows a cluster.
-CROWD_SIDE, CROWD_VALUES, CROWD_ROWS = 20, 4096, 8
+# Rows are absorbed in batches from these on: clusters, columns, their product, and rows for each cluster.
+CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 12, 24, 4096, 8
 ABSORBED_ROWS = 300  # for each cluster
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
@@ -35,6 +34,7 @@ GATHERED_ROWS_A_CLUSTER = 5000
 DEAR_PASSES = 10  # a pass over chunks must gain this many times what one in memory must
 MOST_FORGONE = 1 / 256  # of the inertia: what centres from 256 rows each would lose
 SLIGHT_WORK = 2**27  # values × centres in a pass that takes about a millisecond
+READING = 32  # reading a value costs as much as comparing it with so many centres
 # In squared distance. A row this many times the mean from its centre shows a heavy tail,
 HEAVY_TAIL = 50
 # and one this many times beyond all of a sample's rows shows that the sample missed something.
@@ -90,7 +90,7 @@ class Pipeline:
     def _absorbed(self) -> Outcome | None:
         from fewer.kmeans.absorb import absorb
 
-        sample = self._draw(ABSORBED_ROWS * self.n_clusters)
+        sample = self._draw(max(ABSORBED_ROWS * self.n_clusters, 4 * SEED_ROWS))
         assert isinstance(sample, DenseRows)
         is_whole = sample is self.rows
         is_ample = sample.count >= CROWD_ROWS * self.n_clusters
@@ -137,9 +137,11 @@ class Pipeline:
 
     @property
     def _is_crowded(self) -> bool:
-        rows, count = self.rows, self.n_clusters
-        large = min(count, rows.shape[1]) >= CROWD_SIDE and count * rows.shape[1] >= CROWD_VALUES
-        return large and isinstance(rows, DenseRows)
+        count, n_columns = self.n_clusters, self.rows.shape[1]
+        is_large = (
+            count >= CROWD_CLUSTERS and n_columns >= CROWD_COLUMNS and count * n_columns >= CROWD_VALUES
+        )
+        return is_large and isinstance(self.rows, DenseRows)
 
     @property
     def _is_tiny(self) -> bool:
@@ -166,13 +168,7 @@ class Pipeline:
         return state if rows is state.rows else Clustering.start(rows, state.means(), self.spherical)
 
     def _seeded(self) -> Clustering:
-        (n_rows, n_columns), count = self.rows.shape, self.n_clusters
-        # Seeding wide rows is dear, and a glance at a few is enough where clusters lie plainly apart.
-        if n_columns >= GLANCE_COLUMNS and 32 * count <= GLANCE_ROWS and n_rows > 8 * SEED_ROWS:
-            state = seed(self._draw(GLANCE_ROWS), count, self.spherical, self.random)
-            if moves.is_well_separated(state):
-                return state
-        return seed(self._draw(self._seed_size), count, self.spherical, self.random)
+        return seed(self._draw(self._seed_size), self.n_clusters, self.spherical, self.random)
 
     def _from_sketch(self) -> Clustering | None:
         sample = self._draw(self.effort.search_rows * self.n_clusters)
@@ -188,7 +184,8 @@ class Pipeline:
         announce("Searching for better centres")
         sample, effort = self._draw(self._search_size, state.means() if by_distance else None), self.effort
         breaths = effort.breaths + 2 * by_distance
-        if sample.stored * self.n_clusters > SLIGHT_WORK:  # a sample above its share has fewer rounds
+        # A sample above its share has fewer rounds.
+        if sample.stored * (self.n_clusters + READING) > SLIGHT_WORK:
             breaths = math.ceil(breaths * min(1, effort.search_share * self.rows.shape[0] / sample.shape[0]))
         if not breaths and sample is self.rows:
             return state
