@@ -22,7 +22,9 @@ OPENING = ((2, 1), (4, 0.3))  # the first batches: their rows, and how many of t
 # The surplus is merged after this share of the visits, within these limits.
 SURPLUS_SHARE, SURPLUS_VISITS, SURPLUS_PASSES = 0.3, 21, 1.5
 FEWEST_PASSES, MOST_VISITS = 1.4, 1200
-PROBE_ROWS, MOST_EXCESS = 256, 0.03
+PROBE_ROWS = 256
+# What guesses may add to the distances, and so to the inertia. With fewer clusters there is less to save.
+MOST_EXCESS, EXCESS_A_CLUSTER = 0.01, 2.5e-6
 
 
 def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.Generator) -> Array | None:
@@ -72,6 +74,7 @@ def _start(rows: DenseRows, seeds: Array, probe: Array, random: np.random.Genera
         exact = tried.nearest(centers).distances if exact is None else exact
         evenly = Clusters(fit.clusters.means, np.full(len(seeds), rows.weight))
         found = tried.squares_to(centers, fit.pricer.cheapest(probe, fit.labels, evenly)[0])
-        if np.mean(1 - (exact + 1e-300) / (found + 1e-300)) <= MOST_EXCESS:
+        excess = np.mean(1 - (exact + 1e-300) / (found + 1e-300))
+        if excess <= (min(EXCESS_A_CLUSTER * len(seeds), MOST_EXCESS) if count else MOST_EXCESS):
             return fit
     return None

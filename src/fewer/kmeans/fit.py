@@ -14,7 +14,7 @@ from fewer.kernels.pool import serial_blas
 from fewer.kmeans import lloyd, moves, search
 from fewer.kmeans.lloyd import Clustering
 from fewer.kmeans.pipeline import SEED_ROWS, Pipeline, announce_step
-from fewer.kmeans.predict import in_metric, nearest
+from fewer.kmeans.predict import in_metric
 from fewer.kmeans.result import History, KMeansResult
 from fewer.kmeans.search import EFFORTS
 from fewer.limits import require_memory
@@ -22,6 +22,7 @@ from fewer.rows.base import Rows
 from fewer.rows.choose import for_clusters
 from fewer.rows.device import to_host
 from fewer.rows.memory import MemoryRows
+from fewer.rows.tracker import MemoryTracker
 
 ROW_BYTES = 8  # the least that a fit keeps for each row
 BEST_WORK = 8  # the best effort makes about this many times the passes, so the kernels pay sooner
@@ -102,10 +103,13 @@ def continue_kmeans(result: KMeansResult, batch: MemoryRows, seed: int) -> KMean
             state = search.breathe(state, effort, np.random.default_rng(seed))
         state.finish()
     centers = state.centers.astype(result.centers.dtype)
-    labels, distances = nearest(centers, batch, result.metric)
-    costs = to_host(distances) if batch.weights is None else to_host(distances) * batch.weights
-    errors = np.bincount(to_host(labels), costs, len(centers))
-    return KMeansResult(centers, state.totals.weights.copy(), errors, 1, True, result.metric, labels)
+    sizes, tracker, n_rows = state.totals.weights.copy(), state.tracker, batch.shape[0]
+    assert isinstance(tracker, MemoryTracker)
+    if centers.itemsize < rows.dtype.itemsize:  # the labels are those of the centres as they are kept
+        tracker.update(centers.astype(np.float64))
+    labels = tracker.labels[:n_rows]
+    errors = np.bincount(to_host(labels), tracker.costs()[:n_rows], len(centers))
+    return KMeansResult(centers, sizes, errors, 1, True, result.metric, labels)
 
 
 def _check_options(effort: str, n_init: Any, max_iter: Any, tol: Any) -> None:

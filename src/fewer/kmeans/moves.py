@@ -23,7 +23,7 @@ def split(state: Clustering, count: int, random: np.random.Generator, daring: fl
     assert isinstance(tracker, MemoryTracker)
     errors, weights = tracker.errors(), state.totals.weights
     priority = errors * np.exp(daring * random.standard_normal(len(errors))) if daring else errors
-    chosen = (priority * FURTHER_SPLITS[:count]).argsort(axis=None)[::-1][:count] % len(errors)
+    chosen = (priority * -FURTHER_SPLITS[:count]).argpartition(count - 1, axis=None)[:count] % len(errors)
     chosen = chosen[errors[chosen] > 0]
     positions = tracker.draw(chosen, random)
     spreads = errors / np.where(weights > 0, weights, 1)

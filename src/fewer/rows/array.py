@@ -30,6 +30,10 @@ class ArrayRows(LinearRows):
             return self.values[positions]  # NumPy's take would first copy the whole array
         return self.device.xp.take(self.values, self.device.put(positions, np.int64), axis=0)
 
+    def _widened(self, span: slice) -> Any:
+        """A block to combine with float64 arrays. NumPy converts as it goes, with no copy."""
+        return self.block(span) if self.device.is_host else self._deviations(span, None, np.float64)
+
     def _stacked(self, more: Array) -> Any:
         return self.device.xp.concat(
             [self.device.cast(self.values, self.dtype), self.device.put(more, self.dtype)]
@@ -38,14 +42,16 @@ class ArrayRows(LinearRows):
     def _squared_distances(self, centers: Array) -> Callable[[slice], Any]:
         device, origin = self.device, centers.mean(axis=0)
         shifted = centers - origin
-        # With each row's squared length and a 1 beside it, one product gives the whole distance.
-        extra = [np.ones(len(centers)), np.vecdot(shifted, shifted)]
+        # Beside a narrow row, its squared length and a 1 let one product give the whole distance.
+        extra, is_narrow = [np.ones(len(centers)), np.vecdot(shifted, shifted)], self.shape[1] < len(centers)
         matrix = device.put(np.vstack([-2 * shifted.T, *extra]), np.float64)
 
         def job(span: slice) -> Any:
             block = self._deviations(span, origin, np.float64)
             squares = device.row_squares(block)[:, None]
-            return device.xp.concat([block, squares, device.xp.ones_like(squares)], axis=1) @ matrix
+            if is_narrow:
+                return device.xp.concat([block, squares, device.xp.ones_like(squares)], axis=1) @ matrix
+            return block @ matrix[:-2, :] + matrix[-1, :] + squares
 
         return job
 
@@ -83,7 +89,7 @@ class ArrayRows(LinearRows):
         parts = []
         for span in self.blocks(8 * self.shape[1]):
             gaps = device.xp.take(on_device, labels[span], axis=0)
-            gaps -= self._deviations(span, None, np.float64)
+            gaps -= self._widened(span)
             parts.append(device.row_squares(gaps))
         return device.joined(parts)
 
@@ -110,7 +116,7 @@ class ArrayRows(LinearRows):
 
     @np.errstate(over="ignore", invalid="ignore")
     def prepare(self, span: slice) -> Prepared:
-        device, block, n_columns = self.device, self._deviations(span, None, np.float64), self.shape[1]
+        device, block, n_columns = self.device, self._widened(span), self.shape[1]
         weighted = device.empty((n_columns + 1, block.shape[0]), np.float64)
         weighted[:-1, :], weighted[-1, :] = block.T, 1.0
         shifted = weighted - device.put(np.append(self.typical, 0.5)[:, None], np.float64)

@@ -19,7 +19,7 @@ def rounding(n_columns: int) -> float:
 
 
 class Prepared(NamedTuple):
-    """A block of rows in float64. Laid out column by column, its products take half the time."""
+    """A block of rows, and its float64 copies. Laid out column by column, their products take half the time."""
 
     values: Any
     shifted: Any

@@ -35,7 +35,7 @@ class Pricer:
     @staticmethod
     def directions_pay(n_columns: int, n_clusters: int) -> bool:
         """Whether guessing along a quarter as many directions saves well more than it costs to project."""
-        return n_columns >= 128 and n_clusters >= 2 * n_columns + 1200
+        return n_columns >= 128 and n_clusters >= 3 * n_columns + 300
 
     def centers(self, clusters: Clusters) -> Array:
         """The means in the rows' own units."""
