@@ -19,7 +19,7 @@ def rounding(n_columns: int) -> float:
 
 
 class Prepared(NamedTuple):
-    """A block of rows, and its float64 copies. Laid out column by column, their products take half the time."""
+    """A block of rows, and float64 copies laid out column by column, which halves the time of products."""
 
     values: Any
     shifted: Any
