@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
 
 import fewer
@@ -103,3 +104,20 @@ def test_a_tiny_fit_gives_far_rows_their_own_centres():
     X = np.random.default_rng(68).standard_t(1.5, (63, 5))
     best = cluster.KMeans(4, n_init=50, random_state=0).fit(X).inertia_
     assert max(fewer.KMeans(4, random_state=seed).fit(X).inertia_ for seed in range(20)) < 1.2 * best
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_cluster_at_the_best_effort_is_the_weighted_mean():
+    X, weights = np.random.default_rng(0).standard_normal((20, 3)), np.arange(20) % 3
+    model = fewer.KMeans(1, effort="best").fit(X, sample_weight=weights)
+    np.testing.assert_allclose(model.cluster_centers_[0], np.average(X, axis=0, weights=weights))
+
+
+@pytest.mark.parametrize("n_columns", [1, 5])
+def test_fewer_directions_than_clusters_end_at_once(n_columns):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((3, n_columns))[np.arange(3000) % 3] * random.uniform(1, 9, (3000, 1))
+    with pytest.warns(ConvergenceWarning):
+        model = fewer.KMeans(100, metric="cosine").fit(X)
+    assert model.n_iter_ <= 3
+    assert model.inertia_ < 1e-20

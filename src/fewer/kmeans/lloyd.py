@@ -55,7 +55,9 @@ class Clustering:
         farthest, reach, pure = self._farthest()
         means[pure] = farthest[pure]
         donors = np.argsort(-reach, kind="stable")
-        donors = donors[((reach > 0) & ~pure)[donors]]
+        # Rows of one direction still differ by the rounding of their scaling, which no centre can follow.
+        least = (4 * np.finfo(self.rows.dtype).eps) ** 2 * self.spherical
+        donors = donors[((reach > least) & ~pure)[donors]]
         self.all_rows_placed = not len(donors)
         for empty, donor in zip(np.flatnonzero(weights == 0), donors, strict=False):
             means[empty] = farthest[donor]

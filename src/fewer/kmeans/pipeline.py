@@ -176,7 +176,7 @@ class Pipeline:
         if small is None:
             return None
         inner = replace(self, rows=small, spherical=False, max_iter=4 * self.effort.steps, tol=3e-4)
-        labels = inner.run().state.tracker.labels
+        labels = inner._once().state.tracker.labels
         return Clustering.from_labels(sample, labels, self.n_clusters, self.spherical)
 
     def _searched(self, state: Clustering, by_distance: bool) -> Clustering:

@@ -19,6 +19,7 @@ def polish(state: Clustering) -> Clustering:
     rows = state.rows
     if (
         state.spherical
+        or len(state.centers) == 1
         or not isinstance(rows, MemoryRows)
         or rows.shape[0] * len(state.centers) > MOST_DISTANCES
     ):

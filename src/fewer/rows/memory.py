@@ -106,7 +106,8 @@ class MemoryRows(Rows):
     @cached_property
     def unit_scale(self) -> float:
         """A power of two that brings the spread near 1, so that float32 holds the rows' squares."""
-        return 2.0 ** -min(max(math.frexp(self.spread.max())[1], -120), 120)
+        limit = 120 if self.dtype == np.float32 else 480
+        return 2.0 ** -min(max(math.frexp(self.spread.max())[1], -limit), limit)
 
     def blocks(self, row_bytes: int, block_bytes: int = CACHE_BYTES) -> list[slice]:
         size = max(1, self.device.block_bytes(block_bytes) // row_bytes)
