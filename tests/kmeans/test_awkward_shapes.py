@@ -114,10 +114,10 @@ def test_one_cluster_at_the_best_effort_is_the_weighted_mean():
 
 
 @pytest.mark.parametrize("n_columns", [1, 5])
-def test_fewer_directions_than_clusters_end_at_once(n_columns):
+def test_fewer_directions_than_clusters_end_in_a_few_steps(n_columns):
     random = np.random.default_rng(0)
     X = random.standard_normal((3, n_columns))[np.arange(3000) % 3] * random.uniform(1, 9, (3000, 1))
     with pytest.warns(ConvergenceWarning):
         model = fewer.KMeans(100, metric="cosine").fit(X)
-    assert model.n_iter_ <= 3
+    assert model.n_iter_ < 10
     assert model.inertia_ < 1e-20

@@ -56,7 +56,7 @@ class Clustering:
         means[pure] = farthest[pure]
         donors = np.argsort(-reach, kind="stable")
         # Rows of one direction still differ by the rounding of their scaling, which no centre can follow.
-        least = (4 * np.finfo(self.rows.dtype).eps) ** 2 * self.spherical
+        least = self._rounding**2 * self.spherical
         donors = donors[((reach > least) & ~pure)[donors]]
         self.all_rows_placed = not len(donors)
         for empty, donor in zip(np.flatnonzero(weights == 0), donors, strict=False):
@@ -68,13 +68,16 @@ class Clustering:
         strides = (_storable(means, self.rows, True) if self.spherical else means) - self.centers
         return float(self.totals.weights @ np.vecdot(strides, strides))
 
+    @property
+    def _rounding(self) -> float:
+        """The relative error of a mean, and on a sphere of the scaling."""
+        scaling = 4 * float(np.finfo(self.rows.dtype).eps) * self.spherical
+        return max(EPSILON * min(self.rows.shape[0], 2**18), scaling)
+
     def _farthest(self) -> tuple[Array, Array, Array]:
         """Also which clusters are copies of one row, missed only by the rounding of their mean."""
         farthest, reach = self.tracker.farthest()
-        rounding = max(
-            EPSILON * min(self.rows.shape[0], 2**18), 4 * np.finfo(self.rows.dtype).eps * self.spherical
-        )
-        close = (np.abs(farthest - self.centers) <= rounding * np.abs(self.centers)).all(axis=1)
+        close = (np.abs(farthest - self.centers) <= self._rounding * np.abs(self.centers)).all(axis=1)
         level = np.isclose(self.tracker.errors(), reach * self.totals.weights, rtol=1e-6, atol=0)
         return farthest, reach, close & level & (reach >= 0)
 
