@@ -2,6 +2,7 @@
 
 import numpy as np
 from bkmeans import BKMeans
+from sklearn.datasets import load_digits
 
 import fewer
 from benchmarks import inputs, peers
@@ -10,6 +11,8 @@ from benchmarks.harness import Line, data_file, race, wanted
 FITS = [
     ("s4", lambda: np.load(data_file("clusters/s4.npz"))["X"], 15),
     ("a3", lambda: np.load(data_file("clusters/a3.npz"))["X"], 50),
+    ("a3", lambda: np.load(data_file("clusters/a3.npz"))["X"], 30),
+    ("digits", lambda: load_digits().data, 10),
     ("birch1", lambda: np.load(data_file("clusters/birch1.npz"))["X"], 100),
     ("noise 20,000 × 2", lambda: inputs.noise(20_000, 2), 200),
     ("MNIST 43, 20,000 rows", lambda: inputs.mnist_components()[:20_000], 50),

@@ -218,3 +218,10 @@ def test_one_seed_gives_the_same_bits_on_any_thread_count(shape, k):
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         fewer.KMeans(**options).fit(np.arange(20).reshape(10, 2))
+
+
+def test_best_effort_regroups_blobs_that_outnumber_the_clusters():
+    X, _ = make_blobs(3000, 2, centers=15, cluster_std=0.3, random_state=3)
+    restarted = cluster.KMeans(8, n_init=100, random_state=0).fit(X).inertia_
+    ours = [fewer.KMeans(8, effort="best", random_state=seed).fit(X).inertia_ for seed in range(10)]
+    assert np.mean(ours) <= 1.002 * restarted

@@ -1,4 +1,4 @@
-"""The two moves that change the number of centres: splitting clusters, and merging them."""
+"""The moves of a search: splitting clusters, merging them, and swapping one centre for another."""
 
 import numpy as np
 
@@ -8,12 +8,31 @@ from fewer.kmeans.ward import nearest_others, ward
 from fewer.rows.tracker import MemoryTracker
 
 LEAST_REACH = 0.1
+SWAP_DARING = 0.5
+SEPARATION = 2  # at 1 no single move gains, but regrouping still may
 # What a cluster's first, second, ... new centre is worth, as a share of its error.
 FURTHER_SPLITS = np.arange(1, 33)[:, None] ** -1.2
 
 
 def split(state: Clustering, count: int, random: np.random.Generator, daring: float = 0.0) -> Clustering:
-    """Add `count` centres to the clusters with the most error, a ranking that `daring` blurs.
+    """Add `count` centres to the clusters with the most error, a ranking that `daring` blurs."""
+    centers = np.concatenate([state.centers, _offshoots(state, count, random, daring)])
+    return Clustering.start(state.rows, centers, state.spherical)
+
+
+def swap(state: Clustering, random: np.random.Generator) -> Clustering:
+    """Take away a centre that is cheap to spare, and add one as `split` does, both with some luck.
+
+    Its rows scatter among their neighbours, which regroups clusters in ways that a merge cannot.
+    """
+    centers, costs = state.centers.copy(), join_costs(state)
+    spare = np.argmin(costs * np.exp(SWAP_DARING * random.standard_normal(len(costs))))
+    centers[spare] = _offshoots(state, 1, random, SWAP_DARING)[0]
+    return Clustering.start(state.rows, centers, state.spherical)
+
+
+def _offshoots(state: Clustering, count: int, random: np.random.Generator, daring: float) -> Array:
+    """Up to `count` new centres.
 
     Each new centre heads for a row drawn by its cost, as in k-means++. It goes all the way to a row
     that stands out. Toward an ordinary one it goes only a little, which halves the cluster: in
@@ -32,9 +51,7 @@ def split(state: Clustering, count: int, random: np.random.Generator, daring: fl
     noise = np.minimum(spreads[chosen], tight[len(tight) // 4])
     reach = np.maximum(1 - noise / np.maximum(tracker.distances()[positions], noise), LEAST_REACH)
     parents = state.centers[chosen]
-    added = parents + reach[:, None] * (tracker.rows.take(positions) - parents)
-    centers = np.concatenate([state.centers, added])
-    return Clustering.start(state.rows, centers, state.spherical)
+    return parents + reach[:, None] * (tracker.rows.take(positions) - parents)
 
 
 def merge(state: Clustering, n_clusters: int) -> Clustering:
@@ -55,5 +72,5 @@ def join_costs(state: Clustering) -> Array:
 
 
 def is_well_separated(state: Clustering) -> bool:
-    """Whether joining any two clusters would cost more than splitting another could ever gain."""
-    return bool(join_costs(state).min() > state.tracker.errors().max())
+    """Whether joining any two clusters would cost well more than splitting another could ever gain."""
+    return bool(join_costs(state).min() > SEPARATION * state.tracker.errors().max())

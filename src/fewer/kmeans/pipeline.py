@@ -23,7 +23,8 @@ from fewer.rows.tracker import MemoryTracker
 
 SEED_ROWS = 1024
 TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
-FRESH_START_ROWS, MOST_STARTS = 6000, 40
+FRESH_START_WORK, MOST_STARTS = 72_000, 40
+PATIENT_WORK = 150_000  # rows × centres, from which a search has half as much patience again
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from these on: clusters, columns, their product, and rows for each cluster.
 CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 12, 24, 4096, 8
@@ -61,7 +62,10 @@ class Pipeline:
 
     def run(self) -> Outcome:
         """At the best effort, small data is worth starting on afresh many times."""
-        starts = min(max(FRESH_START_ROWS // self.rows.shape[0], 1), MOST_STARTS) if self._thorough else 1
+        n_rows, n_columns = self.rows.shape
+        starts = (
+            min(max(FRESH_START_WORK // (n_rows * (n_columns + 8)), 1), MOST_STARTS) if self._thorough else 1
+        )
         return min((self._once() for _ in range(starts)), key=lambda attempt: attempt.state.inertia)
 
     def _once(self) -> Outcome:
@@ -197,7 +201,8 @@ class Pipeline:
             # A few huge rows drew the sample to themselves. With those served, the next ones show.
             if sample is not self.rows and 0 < SURPRISE * state.inertia < before:
                 return self._searched(state, by_distance)
-        state = breathe(state, replace(effort, breaths=breaths, patience=effort.patience or 1), self.random)
+        patience = effort.patience * (3 if sample.shape[0] * self.n_clusters >= PATIENT_WORK else 2) // 2
+        state = breathe(state, replace(effort, breaths=breaths, patience=patience or 1), self.random)
         size, inertia = sample.shape[0] * GROWTH, state.inertia
         # After a sample by distance, a larger uniform one would lose the rare rows again.
         while breaths and not by_distance and GROWTH * size < self.rows.shape[0]:

@@ -32,7 +32,7 @@ class Effort:
     breaths: int
     """The most rounds of adding and removing centres."""
     patience: int
-    """How many rounds with a single centre may fail before the search ends."""
+    """How many rounds in a row with a single centre may fail before the search ends."""
     steps: int
     """The most steps after each move."""
     tolerance: float
@@ -118,7 +118,8 @@ def isolate(state: Clustering, effort: Effort) -> Clustering:
 def breathe(state: Clustering, effort: Effort, random: np.random.Generator) -> Clustering:
     """Leave local minima by adding centres where the error is high and merging where that costs least.
 
-    This is the idea of Fritzke's "breathing k-means". Fewer centres move after each failure.
+    This is the idea of Fritzke's "breathing k-means". Fewer centres move after each failure, and once a
+    single one has failed, centres are swapped.
     """
     n_clusters, failures = len(state.centers), 0
     depth = math.ceil(n_clusters / 5)
@@ -126,12 +127,18 @@ def breathe(state: Clustering, effort: Effort, random: np.random.Generator) -> C
         inertia = state.inertia
         if not inertia or failures >= effort.patience or n_clusters == 1:
             break
-        trial = moves.split(state, depth, random, daring=0.5 if failures else 0.1)
-        trial = moves.merge(converge(trial, effort.steps // 2, ROUGH * effort.tolerance, inertia), n_clusters)
+        if failures:
+            trial = moves.swap(state, random)
+        else:
+            trial = moves.split(state, depth, random, daring=0.1)
+            converge(trial, effort.steps // 2, ROUGH * effort.tolerance, inertia)
+            trial = moves.merge(trial, n_clusters)
         trial = converge(trial, effort.steps, effort.tolerance, inertia)
         if trial.inertia < inertia:
             state = trial
         if trial.inertia > inertia * (1 - 2 * effort.tolerance):
             failures += depth == 1
             depth = math.ceil(depth / 3)
+        else:
+            failures = min(failures, 1)
     return state
