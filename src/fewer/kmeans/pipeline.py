@@ -142,9 +142,8 @@ class Pipeline:
     @property
     def _is_crowded(self) -> bool:
         count, n_columns = self.n_clusters, self.rows.shape[1]
-        is_large = (
-            count >= CROWD_CLUSTERS and n_columns >= CROWD_COLUMNS and count * n_columns >= CROWD_VALUES
-        )
+        values = count * n_columns * (2 if self._thorough else 1)  # its lower minima are then worth more time
+        is_large = count >= CROWD_CLUSTERS and n_columns >= CROWD_COLUMNS and values >= CROWD_VALUES
         return is_large and isinstance(self.rows, DenseRows)
 
     @property

@@ -14,7 +14,7 @@ from fewer.rows.tracker import MemoryTracker
 SPLIT_SHARE = 0.6  # of the centres, added in each round of seeding
 # Rows may deserve a centre if they cost this share of a join: others follow them, and the rest settle.
 WORTHWHILE = 0.125
-ROUGH = 8  # centres that are about to be merged converge to this many times the tolerance
+ROUGH = 8  # centres that may not last converge to this many times the tolerance
 WIDE_SURPLUS = 24
 MOST_RANDOM_CENTERS = 128  # to start from: growing the rest is cheaper than moving them
 
@@ -128,12 +128,13 @@ def breathe(state: Clustering, effort: Effort, random: np.random.Generator) -> C
         if not inertia or failures >= effort.patience or n_clusters == 1:
             break
         if failures:
-            trial = moves.swap(state, random)
+            trial = converge(moves.swap(state, random), effort.steps, ROUGH * effort.tolerance, inertia)
         else:
             trial = moves.split(state, depth, random, daring=0.1)
             converge(trial, effort.steps // 2, ROUGH * effort.tolerance, inertia)
             trial = moves.merge(trial, n_clusters)
-        trial = converge(trial, effort.steps, effort.tolerance, inertia)
+        if not failures or trial.inertia < inertia:  # most swaps lead nowhere, and show it early
+            converge(trial, effort.steps, effort.tolerance, inertia)
         if trial.inertia < inertia:
             state = trial
         if trial.inertia > inertia * (1 - 2 * effort.tolerance):
