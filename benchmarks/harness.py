@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 DATA = Path(os.environ.get("FEWER_DATA", Path(__file__).parents[2] / "shared" / "data"))
-SETTLE_SECONDS = 0.05  # lets the last contender's idle threads stop spinning
+SETTLE_SECONDS = 0.15  # the last contender's idle BLAS threads spin for about a tenth of a second
 
 
 class Skip(Exception):

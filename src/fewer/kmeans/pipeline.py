@@ -24,7 +24,7 @@ from fewer.rows.tracker import MemoryTracker
 SEED_ROWS = 1024
 TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
 FRESH_START_WORK, MOST_STARTS = 72_000, 40
-PATIENT_WORK = 150_000  # rows × centres, from which a search has half as much patience again
+PATIENT_WORK = 150_000  # rows × centres, from which the best effort has twice the patience
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from these on: clusters, columns, their product, and rows for each cluster.
 CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 12, 24, 4096, 8
@@ -200,7 +200,9 @@ class Pipeline:
             # A few huge rows drew the sample to themselves. With those served, the next ones show.
             if sample is not self.rows and 0 < SURPRISE * state.inertia < before:
                 return self._searched(state, by_distance)
-        patience = effort.patience * (3 if sample.shape[0] * self.n_clusters >= PATIENT_WORK else 2) // 2
+        patience = effort.patience * (
+            2 if self._thorough and sample.shape[0] * self.n_clusters >= PATIENT_WORK else 1
+        )
         state = breathe(state, replace(effort, breaths=breaths, patience=patience or 1), self.random)
         size, inertia = sample.shape[0] * GROWTH, state.inertia
         # After a sample by distance, a larger uniform one would lose the rare rows again.

@@ -6,6 +6,7 @@ in another cluster. That matters where clusters are small.
 
 import numpy as np
 
+from fewer.arrays import Array
 from fewer.kmeans import lloyd
 from fewer.kmeans.lloyd import Clustering
 from fewer.rows.memory import MemoryRows
@@ -35,17 +36,27 @@ def polish(state: Clustering) -> Clustering:
         costs[everyone, labels] = np.inf
         targets = costs.argmin(axis=1)
         gains = (saved - costs[everyone, targets]) * own[:, 0]
-        worthwhile, touched = np.flatnonzero(gains > 1e-9 * state.inertia), set()
+        worthwhile = np.flatnonzero(gains > 1e-9 * state.inertia)
         if not len(worthwhile):
             break
-        # Each cluster takes part in one move a round, so that the gains hold exactly.
-        for row in worthwhile[np.argsort(-gains[worthwhile])]:
-            source, target = labels[row], targets[row]
-            if source not in touched and target not in touched:
-                touched |= {source, target}
-                values, weight = rows.take(np.array([row]))[0], own[row, 0]
-                means[source] -= (values - means[source]) * weight / (weights[source] - weight)
-                means[target] += (values - means[target]) * weight / (weights[target] + weight)
+        worthwhile, weights = worthwhile[np.argsort(-gains[worthwhile])], weights.copy()
+        for row, values in zip(worthwhile, rows.take(worthwhile), strict=True):
+            _move_if_it_gains(values, own[row, 0], labels[row], targets[row], means, weights)
         state.move_to(means)
         lloyd.plain(state, MOST_ROUNDS, 0)
     return state
+
+
+def _move_if_it_gains(
+    row: Array, weight: float, source: int, target: int, means: Array, sizes: Array
+) -> None:
+    """Earlier moves have shifted the means, so the gain is reckoned again."""
+    away, toward = row - means[source], row - means[target]
+    left, grown = sizes[source] - weight, sizes[target] + weight
+    if (
+        left > 1e-9 * sizes[source]
+        and away @ away * sizes[source] / left > toward @ toward * sizes[target] / grown
+    ):
+        means[source] -= away * (weight / left)
+        means[target] += toward * (weight / grown)
+        sizes[source], sizes[target] = left, grown

@@ -46,7 +46,7 @@ class Effort:
 EFFORTS = {
     "fast": Effort(8, 400, 1, breaths=0, patience=0, steps=5, tolerance=1e-3, finish=10, passes=1),
     "normal": Effort(16, 200, 1 / 6, breaths=6, patience=1, steps=8, tolerance=5e-4, finish=0.4, passes=3),
-    "best": Effort(50, 2000, 1, breaths=60, patience=6, steps=24, tolerance=5e-5, finish=0.01, passes=6),
+    "best": Effort(50, 2000, 1, breaths=60, patience=5, steps=24, tolerance=5e-5, finish=0.01, passes=6),
 }
 
 

@@ -48,8 +48,12 @@ class MemoryTracker(Tracker):
 
     def draw(self, clusters: Array, random: np.random.Generator) -> Array:
         """The position of one row of each of `clusters`, drawn by its cost."""
-        order, errors = self.by_cluster(), self.errors()
-        places = errors.cumsum()[clusters] - errors[clusters] * random.random(len(clusters))
+        errors = self.errors()
+        if len(clusters) == 1:  # which spares sorting all rows
+            order, ends = np.flatnonzero(self.rows.device.get(self.labels) == clusters[0]), errors
+        else:
+            order, ends = self.by_cluster(), errors.cumsum()
+        places = ends[clusters] - errors[clusters] * random.random(len(clusters))
         return order[np.minimum(self.costs().take(order).cumsum().searchsorted(places), len(order) - 1)]
 
 
