@@ -4,7 +4,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kmeans.lloyd import Clustering
-from fewer.kmeans.ward import nearest_others, ward
+from fewer.kmeans.ward import nearest_others, pair_costs, ward
 from fewer.rows.tracker import MemoryTracker
 
 LEAST_REACH = 0.1
@@ -63,12 +63,9 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
 
 def join_costs(state: Clustering) -> Array:
     """What joining each cluster with its nearest would add to the inertia: the price of a spare centre."""
-    centers, weights = state.centers, state.totals.weights
-    if len(centers) == 1:
+    if len(state.centers) == 1:
         return np.array([np.inf])
-    near = nearest_others(centers, 1)[:, 0]
-    gaps, theirs = centers[near] - centers, weights[near]
-    return np.vecdot(gaps, gaps) * weights * (theirs / np.maximum(weights + theirs, 1e-300))
+    return pair_costs(state.centers, state.totals.weights, nearest_others(state.centers, 1))[:, 0]
 
 
 def is_well_separated(state: Clustering) -> bool:

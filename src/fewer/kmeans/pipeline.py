@@ -1,9 +1,7 @@
 """The default fit: seed on a small sample, search on a larger one, and finish on all the rows."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -84,12 +82,14 @@ class Pipeline:
             state = isolate(state, self.effort)
         if state.rows is self.rows:
             return self._finished(state)
-        means, reach, finish = state.means(), state.tracker.reach(), self._finish_after(state)
+        means, reach = state.means(), state.tracker.reach()
+        least_gain, needs_steps = self._least_gain(state), self._needs_steps(state)
+        announce_step(1)
         del state  # the sample's rows are freed before all are read
         state = Clustering.start(self.rows, means, self.spherical)
         if not heavy and _is_surprising(state, SURPRISE * reach):
             return self._mended(state)
-        return finish(state)
+        return self._iterated(state, least_gain, needs_steps)
 
     def _absorbed(self) -> Outcome | None:
         from fewer.kmeans.absorb import absorb
@@ -214,15 +214,15 @@ class Pipeline:
     def _least_gain(self, state: Clustering) -> float:
         return self.tol * self.effort.finish * state.inertia
 
-    def _finish_after(self, state: Clustering) -> Callable[[Clustering], Outcome]:
-        # At the least effort a converged sample stands, and all the rows are only labelled.
+    def _needs_steps(self, state: Clustering) -> bool:
+        """At the least effort a converged sample stands, and all the rows are only labelled."""
         ample = state.rows is not self.rows and state.rows.shape[0] >= self._search_size * 0.8
-        announce_step(1)
-        needs_steps = bool(self.effort.breaths) or not ample
-        return partial(self._iterated, least_gain=self._least_gain(state), needs_steps=needs_steps)
+        return bool(self.effort.breaths) or not ample
 
     def _finished(self, state: Clustering) -> Outcome:
-        return self._finish_after(state)(self._moved(state, self.rows))
+        least_gain, needs_steps = self._least_gain(state), self._needs_steps(state)
+        announce_step(1)
+        return self._iterated(self._moved(state, self.rows), least_gain, needs_steps)
 
     def _iterated(self, state: Clustering, least_gain: float, needs_steps: bool) -> Outcome:
         steps, converged = 1, True

@@ -43,9 +43,14 @@ def _near_partners(means: Array, sizes: Array) -> tuple[Array, Array]:
         near = (np.arange(count)[:, None] + np.arange(1, count // 2 + 1)) % count
     else:
         near = nearest_others(means, min(NEAR_PARTNERS, count - 1))
-    gaps, own, theirs = means[near], sizes[:, None], sizes[near]
+    return near, pair_costs(means, sizes, near)
+
+
+def pair_costs(means: Array, sizes: Array, others: Array) -> Array:
+    """What joining each cluster with each of its row of `others` would add to the inertia."""
+    gaps, own, theirs = means[others], sizes[:, None], sizes[others]
     gaps -= means[:, None]
-    return near, np.vecdot(gaps, gaps) * own * (theirs / np.maximum(own + theirs, 1e-300))
+    return np.vecdot(gaps, gaps) * own * (theirs / np.maximum(own + theirs, 1e-300))
 
 
 def ward(

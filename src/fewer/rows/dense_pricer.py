@@ -29,8 +29,7 @@ class Pricer:
         self.weights = read_only(np.ones(rows.shape[0]) if rows.weights is None else rows.weights)
         self._directions = np.empty((0, n_columns)) if directions is None else directions.T
         self._directions = np.ascontiguousarray(self._directions, np.float32)
-        exact = np.promote_types(rows.source.dtype, np.float32)
-        self._frame = rows.typical.astype(exact), np.array([rows.unit_scale], exact)
+        self._frame = rows.source.frame(rows.typical, rows.unit_scale)
 
     @staticmethod
     def directions_pay(n_columns: int, n_clusters: int) -> bool:

@@ -37,6 +37,11 @@ class Source:
         self.in_place = self._stored.dtype == self.dtype and values.flags.c_contiguous and not self.unit
         self._piece_rows = LANES * max(1, PIECE_BYTES // (LANES * values.shape[1] * self.dtype.itemsize))
 
+    def frame(self, origin: Array, scale: float) -> tuple[Array, Array]:
+        """What the kernels take from rows and then multiply them by, in a type that holds every value."""
+        exact = np.promote_types(self.dtype, np.float32)
+        return origin.astype(exact), np.array([scale], exact)
+
     def pieces(self, positions: Array) -> Iterator[Piece]:
         """The rows at these uint32 positions. Each piece holds only until the next is asked for."""
         if self.in_place:

@@ -54,8 +54,7 @@ class DenseTracker(MovingSumsTracker):
         self._distances: Array | None = None
         self._reach: float | None = None
         self.centers = read_only(np.zeros((n_clusters, n_columns)))
-        exact = np.promote_types(source.dtype, np.float32)  # holds every value
-        self._frame = np.empty(n_columns, exact), np.array([rows.unit_scale], exact)
+        self._frame = source.frame(rows.typical, rows.unit_scale)
         # With a last centre that is never the nearest, and a last drift for rows in no cluster.
         self._screened = (
             np.zeros((n_clusters + 1, n_columns), np.float32),
