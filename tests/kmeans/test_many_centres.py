@@ -9,11 +9,12 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin
 
 import fewer
 from fewer.kmeans.absorb import absorb
+from fewer.kmeans.batches import BatchFit
 from fewer.kmeans.search import EFFORTS
-from fewer.kmeans.sketch import leading_directions
 from fewer.kmeans.ward import ward
 from fewer.rows.dense import DenseRows
-from fewer.rows.dense_pricer import NOWHERE, Clusters, Pricer
+from fewer.rows.dense_lens import Lens
+from fewer.rows.dense_pricer import Clusters, joined
 
 K = 80
 
@@ -42,27 +43,47 @@ def test_the_fast_effort_ends_below_converged_lloyd(noise):
     assert fewer.KMeans(K, effort="fast").fit(X).inertia_ < theirs.inertia_
 
 
-@pytest.mark.parametrize("projected", [False, True])
-def test_prices_are_what_a_move_adds_to_the_inertia(projected):
+def fitted_in_batches(projected):
+    """Weighted rows of 70 columns, all placed in 210 clusters."""
     random = np.random.default_rng(0)
     X = planted(900, 70, noise=1)[0] * np.arange(1, 71, dtype=np.float32) ** -1 + 50
-    rows, sizes = DenseRows(X, 0.5 + random.random(900)), 2 + 5 * random.random(101)
-    pricer = Pricer(rows, leading_directions(rows, 32, random).basis if projected else None)
-    clusters = Clusters(np.zeros((101, 70), np.float32), np.zeros(101))
-    labels, members = np.full(900, NOWHERE, np.int32), np.arange(0, 900, 3)
-    joined = labels.copy()
-    joined[members] = np.arange(300) % 101
-    pricer.move(members, labels, joined, clusters)
-    shares = (joined == np.arange(101)[:, None]) * rows.weights
-    np.testing.assert_allclose(clusters.sizes, shares.sum(axis=1))
-    np.testing.assert_allclose(pricer.centers(clusters), shares @ X / clusters.sizes[:, None], rtol=1e-6)
+    rows, order = DenseRows(X, 0.5 + random.random(900)), random.permutation(900).astype(np.uint32)
+    fit = BatchFit(rows, order[:200], Lens(np.eye(70, 16 * projected)))
+    fit.place(order[200:], random, births=10)
+    return X, fit
 
-    choices, costs = pricer.cheapest(np.arange(900), joined, Clusters(clusters.means, sizes))
-    signs = np.where(joined[:, None] == np.arange(101), -1, 1)
-    squares = ((X[:, None] - pricer.centers(clusters)) ** 2).sum(axis=2) * rows.unit_scale**2
-    expected = squares * sizes / (sizes + signs * rows.weights[:, None])
-    np.testing.assert_allclose(costs, expected[np.arange(900), choices], rtol=1e-4)
-    assert costs.sum() < 1.01 * expected.min(axis=1).sum()
+
+def assert_follows_labels(X, fit):
+    shares = (fit.ledger.labels == np.arange(len(fit.clusters.sizes))[:, None]) * fit.rows.weights
+    np.testing.assert_allclose(fit.clusters.sizes, shares.sum(axis=1))
+    means = shares @ X / fit.clusters.sizes[:, None]
+    np.testing.assert_allclose(fit.pricer.centers(fit.clusters), means, rtol=1e-6)
+
+
+@pytest.mark.parametrize("projected", [False, True])
+def test_means_and_sizes_follow_moves_and_merges(projected):
+    X, fit = fitted_in_batches(projected)
+    assert_follows_labels(X, fit)
+    for count, fresh in ((210, False), (150, True), (40, False)):
+        fit.n_clusters = count
+        assert fit.merge()
+        assert fit.revisit(np.arange(900, dtype=np.uint32), fresh) > 0
+        assert len(np.unique(fit.ledger.labels)) == count
+        assert_follows_labels(X, fit)
+
+
+@pytest.mark.parametrize("projected", [False, True])
+def test_prices_are_what_a_move_adds_to_the_inertia(projected):
+    X, fit = fitted_in_batches(projected)
+    sizes, every = 2 + 5 * np.random.default_rng(0).random(210), np.arange(900, dtype=np.uint32)
+    squares = ((X[:, None] - fit.pricer.centers(fit.clusters)) ** 2).sum(axis=2) * fit.rows.unit_scale**2
+    for guessed_weight in (1.0, None):
+        bids = fit.pricer.bid(every, fit.ledger, Clusters(fit.clusters.means, sizes), guessed_weight)
+        signs = np.where(bids.sources[:, None] == np.arange(210), -1, 1)
+        expected = squares * sizes / (sizes + signs * fit.rows.weights[:, None])
+        np.testing.assert_allclose(bids.costs, expected[every, bids.targets], rtol=1e-4, atol=1e-8)
+        np.testing.assert_allclose(bids.savings, expected[every, bids.sources], rtol=1e-4, atol=1e-8)
+        assert bids.costs.sum() < 1.01 * expected.min(axis=1).sum()
 
 
 def test_groups_too_tight_for_8_bits_are_left_to_the_exact_search():
@@ -77,6 +98,15 @@ def test_huge_rows_get_centres_and_spoil_no_other(size):
     X, truth = planted()
     X[[7, 4001], [0, 9]], truth[[7, 4001]] = size, (K, K + 1)
     assert adjusted_rand_score(truth, fewer.KMeans(K + 2).fit_predict(X)) == 1
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("f4", 1e-25), ("f4", 1e25), ("f8", 1e-120), ("f8", 1e120)])
+def test_directions_are_found_at_any_scale(dtype, size):
+    X, truth = planted(16_000, 64, 250)
+    X[3, 5], truth[3] = 1e9, 250
+    assert (
+        adjusted_rand_score(truth, fewer.KMeans(251).fit_predict((X * np.float64(size)).astype(dtype))) == 1
+    )
 
 
 def test_rows_without_weight_are_ignored():
@@ -111,24 +141,30 @@ def test_repeated_rows_are_fitted_exactly(distinct):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_a_value_that_is_not_finite_is_named(value, metric):
+@pytest.mark.parametrize("count", [K, 700])
+def test_a_value_that_is_not_finite_is_named(value, metric, count):
     X, _ = planted()
-    for row in (0, 17, 5999):
+    for row in (0, 17, 5999, *range(100, 6000, 500)):
         spoilt = X.copy()
         spoilt[row, 40] = value
         with pytest.raises(fewer.InputError, match=f"(NaN|infinity) at row {row}, column 40"):
-            fewer.KMeans(K, metric=metric).fit(spoilt)
+            fewer.KMeans(count, metric=metric).fit(spoilt)
 
 
 def test_guesses_along_leading_directions_give_the_same_bits_on_any_thread_count():
     X, fits = planted(14_000, 128, 2000, noise=1)[0] / np.arange(1, 129, dtype=np.float32), []
-    assert Pricer.directions_pay(128, 1500)
     for count in (1, 3):
         with fewer.threads(count):
             fits.append(fewer.KMeans(1500, effort="fast").fit(X))
     assert np.array_equal(fits[0].cluster_centers_, fits[1].cluster_centers_)
     exact = pairwise_distances_argmin(X.astype(float), fits[0].cluster_centers_.astype(float))
     assert np.array_equal(fits[0].labels_, exact)
+
+
+def joined_in_the_kernel(points, sizes, count):
+    clusters = Clusters(np.pad(points, ((0, 0), (0, -points.shape[1] % 16))).astype(np.float32), sizes)
+    (means, sizes), homes = joined(clusters, count, Lens(np.empty((points.shape[1], 0))))
+    return means[:, : points.shape[1]], sizes, homes
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -141,10 +177,33 @@ def test_merging_is_wards_linkage(seed, count):
     np.testing.assert_array_equal(sizes, np.bincount(homes))
 
 
-def test_merging_looks_again_before_it_joins_far_clusters():
+@pytest.mark.parametrize("merge", [ward, joined_in_the_kernel])
+def test_merging_looks_again_before_it_joins_far_clusters(merge):
     """Each of 20 places has two knots whose members offer only each other. 20 more have one point."""
     random = np.random.default_rng(0)
     truth = np.r_[np.arange(20).repeat(8), 20:40]
     points = 100 * random.standard_normal((40, 5))[truth] + 0.01 * random.standard_normal((180, 5))
     points[:, 0] += np.arange(180) // 4 % 2
-    assert adjusted_rand_score(truth, ward(points, np.ones(180), 40)[2]) == 1
+    assert adjusted_rand_score(truth, merge(points, np.ones(180), 40)[2]) == 1
+
+
+@pytest.mark.parametrize("count", [100, 300, 599])
+def test_merging_near_clusters_only_costs_little_more_than_wards_linkage(count):
+    points = np.random.default_rng(count).standard_normal((600, 10))
+    means, _, homes = joined_in_the_kernel(points, np.ones(600), count)
+    exact = (hierarchy.ward(points)[: 600 - count, 2] ** 2).sum() / 2
+    assert ((points - means[homes]) ** 2).sum() == pytest.approx(exact, rel=0.02)
+
+
+def test_no_cluster_is_left_to_be_emptied_by_the_exact_pass():
+    """Early rows whose group has no cluster yet gather in a few, which their old rivals cannot break up."""
+    X, _ = planted(3000, 64, 200)
+    fit = BatchFit(DenseRows(X), np.arange(0, 3000, 15, dtype=np.uint32), Lens(np.empty((64, 0))))
+    strays = np.arange(1, 3000, 15, dtype=np.uint32)
+    bids = fit.pricer.bid(strays, fit.ledger, fit.clusters, 1.0)
+    fit.ledger.lists[strays] = bids.targets[:] = 0
+    fit.pricer.move(strays, bids, fit.ledger, fit.clusters)
+    fit.revisit(strays, fresh=False)
+    assert fit.clusters.sizes[0] == 201
+    fit.dissolve()
+    assert fit.clusters.sizes[0] < 60

@@ -8,10 +8,13 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from fewer.kernels.rows import coarse
-from fewer.rows import dense
+from fewer.rows import dense, dense_tracker
 from fewer.rows import sparse as sparse_rows
 from fewer.rows.array import ArrayRows
 from fewer.rows.dense import DenseRows
+from fewer.rows.dense_lens import Lens
+from fewer.rows.dense_sieve import SievedTracker
+from fewer.rows.tracker import by_label
 
 DTYPES = [np.float32, np.float64, np.uint8, np.int32]
 
@@ -33,8 +36,8 @@ def table(random, n_rows, n_columns, dtype, kind):
 KINDS = st.sampled_from(["normal", "ties", "offset", "tails", "huge", "tiny"])
 
 
-def check_tracker(rows, centers, random):
-    X, tracker = rows.values.astype(np.float64), rows.tracker(len(centers))
+def check_tracker(rows, centers, random, tracker=None):
+    X, tracker = rows.values.astype(np.float64), tracker or rows.tracker(len(centers))
     weights = np.ones(len(X)) if rows.weights is None else rows.weights
     for step in (0, 1e-3, 0.1, 1e-5):  # later updates skip rows by their bounds
         centers = centers + step * (centers[random.permutation(len(centers))] - centers)
@@ -82,6 +85,31 @@ def test_the_8_bit_screen_is_exact(seed, n_columns, n_clusters, kind):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(coarse, "pays", lambda *shape: True)
         check_tracker(DenseRows(X), X[random.integers(200, size=n_clusters)].astype(np.float64), random)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:3])
+@given(
+    seed=st.integers(0, 999),
+    n_columns=st.sampled_from([2, 9, 70, 300]),
+    n_directions=st.sampled_from([0, 4, 16]),
+    n_clusters=st.integers(1, 150),
+    kind=KINDS,
+    wrong_share=st.sampled_from([0, 0, 0.02, 1]),
+)
+def test_the_sieve_is_exact(dtype, seed, n_columns, n_directions, n_clusters, kind, wrong_share):
+    """With true hints, and rows that lie along the directions, only rounding stands between the bounds."""
+    random = np.random.default_rng(seed)
+    X = table(random, 1100, n_columns, dtype, kind)
+    X[:, 4:] *= random.random() < 0.5
+    rows, centers = DenseRows(X), X[random.integers(1100, size=n_clusters)].astype(np.float64)
+    hints = ArrayRows(X).nearest(centers).labels.astype(np.int32)
+    hints[random.random(1100) < wrong_share] = random.integers(n_clusters)
+    turn = np.linalg.qr(random.standard_normal((n_directions, n_directions))).Q
+    lens = Lens(np.eye(n_columns, n_directions) @ turn)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dense_tracker, "LEAST_BLOCK_CYCLES", 5000)  # so that blocks cut through clusters
+        tracker = SievedTracker(rows, n_clusters, hints, by_label(hints, n_clusters), lens)
+        check_tracker(rows, centers, random, tracker)
 
 
 def test_every_float16_is_decoded():

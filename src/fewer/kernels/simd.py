@@ -30,6 +30,8 @@ WIDTH = 16 if "avx512f" in FEATURES else 8 if "avx" in FEATURES else 4
 LANES = WIDTH * (2 if TRIPLE.startswith("x86") and WIDTH < 16 else 4)
 
 I32 = ir.IntType(32)
+# The two steps that transpose four lanes of four vectors, as patterns for `emit_interleave`.
+SINGLES, DOUBLES = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
 
 
 class Vector(types.Type):
@@ -75,6 +77,13 @@ def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset
 
 def emit_shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
+
+
+def emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
+    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of the second."""
+    width = pair[0].type.count
+    order = [start + lane % 4 + lane // 4 * width for start in range(0, width, 4) for lane in pattern]
+    return emit_shuffle(builder, pair[0], pair[1], order)
 
 
 def emit_join(builder: Any, parts: list[Any]) -> Any:
@@ -123,6 +132,22 @@ def load(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
         return builder.load(pointer, align=1, typ=vector)
 
     return Vector(array.dtype, _count(lanes))(array, types.intp, lanes), emit
+
+
+@operation
+def load_some(typing: Any, array: Any, offset: Any, count: Any, lanes: Any) -> Any:
+    """`count` consecutive elements of `array`, and then zeros. Nothing is read beyond those."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        width = _count(lanes)
+        pointer, vector = emit_address(context, builder, array, args[0], args[1], width)
+        numbers = ir.Constant(ir.VectorType(I32, width), list(range(width)))
+        limit = builder.insert_element(numbers, builder.trunc(args[2], I32), I32(0))
+        wanted = builder.icmp_signed("<", numbers, emit_shuffle(builder, limit, limit, [0] * width))
+        name = f"llvm.masked.load.{_suffix(Vector(array.dtype, width))}.p0"
+        return emit_call(builder, name, vector, [pointer, I32(1), wanted, ir.Constant(vector, None)])
+
+    return Vector(array.dtype, _count(lanes))(array, types.intp, types.intp, lanes), emit
 
 
 @operation
@@ -211,19 +236,73 @@ def select(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
     return then(condition, then, then), emit
 
 
+def _emit_fold(builder: Any, vector: Any, combine: Callable[..., Any], lanes: int = 1) -> Any:
+    """Combine the halves of a vector until so many lanes are left."""
+    while (count := vector.type.count) > lanes:
+        halves = (list(range(start, start + count // 2)) for start in (0, count // 2))
+        vector = combine(*(emit_shuffle(builder, vector, vector, half) for half in halves))
+    return vector
+
+
 @operation
 def total(typing: Any, value: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         add = builder.fadd if isinstance(value.dtype, types.Float) else builder.add
-        vector, lanes = args[0], value.lanes
-        while lanes := lanes // 2:
-            halves = (list(range(start, start + lanes)) for start in (0, lanes))
-            vector = add(*(emit_shuffle(builder, vector, vector, half) for half in halves))
-        return builder.extract_element(vector, I32(0))
+        return builder.extract_element(_emit_fold(builder, args[0], add), I32(0))
 
     return value.dtype(value), emit
+
+
+@operation
+def totals(typing: Any, four: Any) -> Any:
+    """The `total` of each of four float vectors, as one vector. That takes half the shuffles."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def mixed(pair: list[Any], patterns: Any) -> Any:
+            return builder.fadd(*(emit_interleave(builder, pair, pattern) for pattern in patterns))
+
+        parts = cgutils.unpack_tuple(builder, args[0])
+        pairs = [mixed(parts[at : at + 2], SINGLES) for at in (0, 2)]
+        return _emit_fold(builder, mixed(pairs, DOUBLES), builder.fadd, 4)
+
+    return Vector(four.dtype.dtype, 4)(four), emit
+
+
+@operation
+def least(typing: Any, value: Any) -> Any:
+    """The least of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def lesser(a: Any, b: Any) -> Any:
+            return builder.select(_emit_compare(builder, value, "<", a, b), a, b)
+
+        return builder.extract_element(_emit_fold(builder, args[0], lesser), I32(0))
+
+    return value.dtype(value), emit
+
+
+@operation
+def first_lane(typing: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], I32(0))
+
+    return value.dtype(value), emit
+
+
+@operation
+def vector_of(typing: Any, values: Any) -> Any:
+    """A tuple of numbers of one type, as a vector."""
+    vector = Vector(values.dtype, len(values))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = context.get_value_type(vector)(ir.Undefined)
+        for lane, value in enumerate(cgutils.unpack_tuple(builder, args[0])):
+            result = builder.insert_element(result, value, I32(lane))
+        return result
+
+    return vector(values), emit
 
 
 @operation

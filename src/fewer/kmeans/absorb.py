@@ -2,79 +2,112 @@
 
 Rows come in batches, and each goes where it adds least to the inertia (Hartigan's rule), so the centres
 improve during a pass. At first the costliest rows start clusters of their own. That surplus is merged
-away once the clusters have grown.
+away once the clusters have grown. Most later passes try only a few rival clusters for each row.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from fewer.arrays import Array
+from fewer.kmeans import guessing
 from fewer.kmeans.batches import BatchFit
 from fewer.kmeans.search import Effort
-from fewer.kmeans.sketch import leading_directions
 from fewer.progress import announce
 from fewer.rows.dense import DenseRows
-from fewer.rows.dense_pricer import Clusters, Pricer
+from fewer.rows.dense_lens import Lens
 
-# Counts of rows, visits and new clusters are for each cluster that is wanted.
-OPENING = ((2, 1), (4, 0.3))  # the first batches: their rows, and how many of those start clusters
-# The surplus is merged after this share of the visits, within these limits.
-SURPLUS_SHARE, SURPLUS_VISITS, SURPLUS_PASSES = 0.3, 21, 1.5
-FEWEST_PASSES, MOST_VISITS = 1.4, 1200
-PROBE_ROWS = 256
-# What guesses may add to the distances, and so to the inertia. With fewer clusters there is less to save.
-MOST_EXCESS, EXCESS_A_CLUSTER = 0.01, 2.5e-6
+# For each cluster that is wanted: the first batches' rows and how many of those start clusters, the rows
+# that are seen while that surplus lasts at the least effort, and the clusters that a breath starts.
+BIRTHS, OPENING_ROWS, BREATH = ((2, 1), (4, 0.3)), 24, 0.2
+LEAST_BASIS = 64  # fewer clusters count as so many, since a pass then costs little more than reading the rows
+RUN_ROWS = 16  # batches take turns at runs of rows, which are quicker to read than scattered ones
+FRESH_PASSES = 4  # one in so many tries all clusters
+FEWEST_PASSES, MOST_PASSES, SLIGHT_GAIN = 3, 5, 0.006  # after the first, at the least effort
 
 
-def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.Generator) -> Array | None:
-    """The centres, or None if 8-bit guesses or float32's range do not serve these rows."""
-    order = random.permutation(rows.shape[0] if rows.weights is None else np.flatnonzero(rows.weights))
-    fit = _start(rows, order[:n_clusters], order[-PROBE_ROWS:], random)
-    if fit is None:
+class Absorbed(NamedTuple):
+    centers: Array
+    labels: Array
+    """Mostly those of the nearest centres."""
+    lenses: list[Lens]
+
+
+def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.Generator) -> Absorbed | None:
+    """None if 8-bit guesses or float32's range do not serve these rows."""
+    every = np.arange(rows.shape[0], dtype=np.uint32)
+    every = every if rows.weights is None else every[rows.weights > 0]
+    basis = min(max(n_clusters, LEAST_BASIS), len(every) // 8)
+    early = random.choice(every, min(len(every), int(effort.passes * OPENING_ROWS * basis)), replace=False)
+    lenses = guessing.lenses(rows, early, n_clusters, random)
+    fit = BatchFit(rows, early[:n_clusters], lenses[-1])
+    announce("Pass 1")
+    if not (
+        fit.is_in_range
+        and guessing.serves(fit, early[n_clusters:])
+        and _open(fit, early, basis, lenses, random)
+    ):
         return None
-    seen, n_rows = n_clusters, len(order)
-
-    def take(size: int, births: int = 0) -> float:
-        nonlocal seen
-        seen += size
-        return fit.take(np.sort(order.take(np.arange(seen - size, seen), mode="wrap")), births, random)
-
-    for size, births in OPENING:
-        take(size * n_clusters, int(births * n_clusters))
-    visits = int(effort.passes * _visits(n_rows, rows.shape[1], n_clusters))
-    early = max(SURPLUS_VISITS * n_clusters, int(min(SURPLUS_SHARE * visits, SURPLUS_PASSES * n_rows)))
+    batches, is_new = _dealt(every, fit.batches), np.ones(rows.shape[0], bool)
+    is_new[early] = False
+    for batch in batches:
+        if len(new := batch[is_new[batch]]):
+            fit.place(new, random)
     # Rare groups start clusters all through the first pass, so its end has a merge too.
-    for goal in (early, n_rows, max(visits, early + n_rows // 2)):
-        changes = [math.inf] * 2
-        while seen < goal and max(changes[-2:]) >= effort.tolerance:
-            announce(f"Pass {1 + seen // n_rows}")
-            changes.append(take(min(seen, -(-n_rows // fit.batches), max(goal - seen, n_clusters))))
-        if not fit.is_in_range:
-            return None
-        fit.merge(n_clusters)
-    return fit.pricer.centers(fit.clusters)
+    if not (fit.merge() and _refine(fit, batches, basis, effort, random)):
+        return None
+    return Absorbed(fit.pricer.centers(fit.clusters), np.maximum(fit.ledger.labels, 0), lenses)
 
 
-def _visits(n_rows: int, n_columns: int, n_clusters: int) -> float:
-    """How many looks at rows match Lloyd's steps, which stall sooner in small, many and wide clusters."""
-    stall = math.sqrt(n_clusters * min(max(n_columns, 96), 384)) / (n_rows / n_clusters)
-    return min(n_rows * max(7.6 / math.sqrt(stall), FEWEST_PASSES), MOST_VISITS * n_clusters)
+def _open(fit: BatchFit, early: Array, basis: int, lenses: list[Lens], random: np.random.Generator) -> bool:
+    """Take in the `early` rows with a surplus of clusters, and say whether it could be merged away."""
+    seen = fit.n_clusters
+    fit.look_through(lenses[-2:][0])
+    for size, births in BIRTHS:
+        fit.place(np.sort(early[seen : seen + size * basis]), random, int(births * basis))
+        seen += size * basis
+    first = early[:seen]
+    fit.look_through(guessing.quickest(fit, lenses, early[seen:]))
+    while seen < len(early):
+        size = min(seen, fit.rows.count // fit.batches)
+        size = size if seen + 1.5 * size < len(early) else len(early)
+        fit.place(np.sort(early[seen : seen + size]), random)
+        seen += size
+    for batch in np.array_split(early, 4):
+        fit.revisit(np.sort(batch), fresh=False)
+    if is_merged := fit.merge():
+        fit.revisit(np.sort(first), fresh=True)  # they came before most clusters did
+    return is_merged
 
 
-def _start(rows: DenseRows, seeds: Array, probe: Array, random: np.random.Generator) -> BatchFit | None:
-    """With the quickest pricer that, for the `probe` rows, finds seeds nearly as near as the nearest."""
-    n_columns, tried, exact = rows.shape[1], rows.subset(probe, None), None
-    tried.drawn_from = rows
-    for count in (n_columns // 64 * 16, 0) if Pricer.directions_pay(n_columns, len(seeds)) else (0,):
-        fit = BatchFit(Pricer(rows, leading_directions(rows, count, random).basis if count else None), seeds)
-        if not fit.is_in_range:
-            return None
-        centers = fit.pricer.centers(fit.clusters)
-        exact = tried.nearest(centers).distances if exact is None else exact
-        evenly = Clusters(fit.clusters.means, np.full(len(seeds), rows.weight))
-        found = tried.squares_to(centers, fit.pricer.cheapest(probe, fit.labels, evenly)[0])
-        excess = np.mean(1 - (exact + 1e-300) / (found + 1e-300))
-        if excess <= (min(EXCESS_A_CLUSTER * len(seeds), MOST_EXCESS) if count else MOST_EXCESS):
-            return fit
-    return None
+def _dealt(positions: Array, count: int) -> list[Array]:
+    whole = len(positions) - len(positions) % (count * RUN_ROWS)
+    runs = positions[:whole].reshape(-1, count, RUN_ROWS)
+    return [np.concatenate([runs[:, at].ravel(), positions[whole + at :: count]]) for at in range(count)]
+
+
+def _refine(
+    fit: BatchFit, batches: list[Array], basis: int, effort: Effort, random: np.random.Generator
+) -> bool:
+    """Make the later passes, and say whether a breath could be merged away."""
+    # The least effort matches Lloyd's steps, which stall sooner in small, many and wide clusters.
+    n_rows, n_columns = fit.rows.count, fit.rows.shape[1]
+    stall = math.sqrt(fit.n_clusters * min(max(n_columns, 96), 384)) / (n_rows / fit.n_clusters)
+    passes = min(max(6.6 / math.sqrt(stall), FEWEST_PASSES), MOST_PASSES)
+    for number in range(round(effort.passes * passes)):
+        announce(f"Pass {number + 2}")
+        if number == 0 and effort.breaths:
+            gains = [fit.breathe(batch, 1 + int(BREATH * basis / len(batches)), random) for batch in batches]
+        else:
+            gains = [fit.revisit(batch, fresh=number % FRESH_PASSES == 1) for batch in batches]
+        # The first lists are the stalest, so a small gain from them says least.
+        enough = SLIGHT_GAIN * ((1 if number else 0.25) + (stall / 10) ** 2) / effort.passes**2
+        if len(fit.clusters.sizes) > fit.n_clusters:
+            if number and not fit.merge():
+                return False
+        elif np.mean(gains) < enough:
+            if not number:
+                fit.dissolve()
+            break
+    return True

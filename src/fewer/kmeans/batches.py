@@ -3,90 +3,115 @@
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kmeans.ward import ward
-from fewer.rows.dense_pricer import NOWHERE, Clusters, Pricer
+from fewer.kernels.rows.hartigan import rename
+from fewer.kernels.rows.means import send_ahead
+from fewer.rows.dense import DenseRows
+from fewer.rows.dense_lens import Lens
+from fewer.rows.dense_pricer import NOWHERE, Bids, Clusters, Ledger, Pricer, joined
 
 BIRTH_LUCK = 0.04  # blurs the ranking by cost, so that one far group does not take every birth
 STRANGER = 4  # a new row that costs so many times the usual starts a cluster
-ALONE = 1 - 1e-6  # rows that weigh this share of their cluster are all of it
+MISFIT = 1.3  # a placed one may, in a breath
 # A batch moves at once. Small clusters then draw herds of rows and swing about, so they get more
 # batches a pass and less momentum. Both are scaled by the rows that a cluster has, up to this many.
-STEADY_ROWS = 160
-FEWEST_BATCHES, MOST_BATCHES, MOMENTUM = 5, 12, 0.6
+STEADY_ROWS = 100
+FEWEST_BATCHES, MOST_BATCHES = 6, 8
+LEAST_MOMENTUM, MOMENTUM = 0.1, 0.6
+
+
+def _standing_out(costs: Array, factor: float) -> Array:
+    """The places of the costs that are so many times the usual."""
+    some = np.sort(costs[:: 1 + len(costs) // 256])
+    return np.flatnonzero(costs / factor > some[len(some) // 2])
 
 
 class BatchFit:
     """The clusters so far, one for each seed at first, and the labels of the rows that have been seen."""
 
-    def __init__(self, pricer: Pricer, seeds: Array) -> None:
-        n_rows, n_columns = pricer.rows.shape
-        self.pricer, self.labels = pricer, np.full(n_rows, NOWHERE, np.int32)
-        self.clusters = Clusters(np.zeros((0, n_columns), np.float32), np.zeros(0))
-        steadiness = min(pricer.rows.count / len(seeds) / STEADY_ROWS, 1)
+    def __init__(self, rows: DenseRows, seeds: Array, lens: Lens) -> None:
+        self.rows, self.n_clusters, self.pricer = rows, len(seeds), Pricer.of(rows, lens)
+        self.clusters = self.pricer.no_clusters()
+        self.ledger = Ledger.of(np.ones(rows.shape[0]) if rows.weights is None else rows.weights)
+        self.usual_weight = rows.weight / rows.count
+        steadiness = min(rows.count / len(seeds) / STEADY_ROWS, 1)
         self.batches = min(max(round(1 / steadiness), FEWEST_BATCHES), MOST_BATCHES)
-        self._momentum = np.float32(MOMENTUM * steadiness)
-        self._costs = np.full(n_rows, np.inf)
-        self._trail: Array | None = None
-        self._move(seeds, np.arange(len(seeds)))
+        self._momentum = MOMENTUM * steadiness
+        self._trail: tuple[Array, Array] | None = None
+        bids = Bids(*np.full((2, len(seeds)), NOWHERE, np.int32), *np.zeros((2, len(seeds)), np.float32))
+        self._settle(seeds, bids, np.arange(len(seeds)))
 
     @property
     def is_in_range(self) -> bool:
         """Whether float32 holds the squares of the means."""
         return bool(self.clusters.means.min() > -1e15 and self.clusters.means.max() < 1e15)
 
+    def look_through(self, lens: Lens) -> None:
+        if lens is not self.pricer.lens:
+            self.pricer = Pricer.of(self.rows, lens)
+
+    def place(self, batch: Array, random: np.random.Generator, births: int = 0) -> None:
+        """Put new rows in their cheapest clusters. `births` of them, or else strangers, start their own."""
+        bids = self.pricer.bid(batch, self.ledger, self.clusters, self.usual_weight)
+        fit = np.arange(len(batch)) if births else _standing_out(bids.costs, STRANGER)
+        self._settle(
+            batch, bids, self._costliest(batch, bids, fit, births or len(self.clusters.sizes) // 4, random)
+        )
+
+    def revisit(self, batch: Array, fresh: bool) -> float:
+        """Move each row to its cheapest cluster, and return the share of their cost that this gains."""
+        bids = self.pricer.bid(batch, self.ledger, self._ahead(), self.usual_weight if fresh else None)
+        return self.pricer.move(batch, bids, self.ledger, self.clusters)
+
+    def dissolve(self) -> None:
+        """Rehome the rows of clusters that only stale lists hold together, which an exact pass empties."""
+        labels, witnesses = self.ledger.labels, np.empty(len(self.clusters.sizes) + 1, np.uint32)
+        witnesses[labels] = np.arange(len(labels))  # one row of each, and last of those in none
+        self.revisit(witnesses[:-1], fresh=True)
+        has_left = np.append(labels[witnesses[:-1]] != np.arange(len(witnesses) - 1), False)
+        if len(rows := np.flatnonzero(has_left[labels])):
+            self.revisit(rows.astype(np.uint32), fresh=True)
+
+    def breathe(self, batch: Array, births: int, random: np.random.Generator) -> float:
+        """Revisit, but let up to `births` rows that fit badly start clusters."""
+        bids, sizes = self.pricer.bid(batch, self.ledger, self.clusters, None), self.clusters.sizes
+        misfits = _standing_out(bids.costs, MISFIT)
+        born = self._costliest(batch, bids, misfits, births, random)
+        here = np.bincount(bids.sources, self.ledger.weights[batch], len(sizes))
+        return self._settle(batch, bids, born[(here < 0.999 * sizes)[bids.sources[born]]])
+
     @np.errstate(over="ignore", invalid="ignore")
-    def take(self, batch: Array, births: int, random: np.random.Generator) -> float:
-        """Move each row to its cheapest cluster, or up to `births` of them to new ones.
+    def _costliest(
+        self, batch: Array, bids: Bids, among: Array, count: int, random: np.random.Generator
+    ) -> Array:
+        if len(among) <= count:
+            return among
+        luck = 1 + BIRTH_LUCK * random.gumbel(size=len(among))
+        claims = self.ledger.weights[batch[among]] * bids.costs[among] * luck
+        return among[np.argpartition(-claims, count)[:count]]
 
-        Return the share by which their cost has changed since the last look, or 0 if none moved.
-        """
-        own, weights, (means, sizes) = self.labels[batch], self.pricer.weights[batch], self.clusters
-        are_placed = not np.any(own == NOWHERE)
-        means = self._ahead() if are_placed and not births else means
-        targets, costs = self.pricer.cheapest(batch, self.labels, Clusters(means, sizes))
-        costs[(own != NOWHERE) & (weights >= ALONE * sizes[own])] = 0
-        if not (births or are_placed):
-            births = min(int(np.count_nonzero(costs > STRANGER * np.median(costs))), len(sizes) // 4)
-        if births := min(births, len(batch) - 1):
-            claims = weights * costs * (1 + BIRTH_LUCK * random.gumbel(size=len(batch)))
-            targets[np.argpartition(-claims, births)[:births]] = len(sizes)
-        staying = self._last_to_leave(own, targets, weights)
-        targets[staying] = own[staying]
-        change = weights @ (self._costs[batch] - costs) / (weights @ costs or 1.0)
-        self._costs[batch] = costs
-        return abs(change) if self._move(batch, targets) else 0.0
+    def _settle(self, batch: Array, bids: Bids, born: Array) -> float:
+        if len(born):
+            new = len(self.clusters.sizes) + np.arange(len(born))
+            self.ledger.labels[batch[born]] = bids.targets[born] = new
+            self.clusters, self._trail = self.clusters.grown(len(born)), None
+        return self.pricer.move(batch, bids, self.ledger, self.clusters)
 
-    def _ahead(self) -> Array:
-        """The means, sent on the way that they have come in the last pass or so."""
-        means = self.clusters.means
+    def _ahead(self) -> Clusters:
+        """With the means sent on the way that they have come in the last pass or so."""
+        if self._momentum < LEAST_MOMENTUM:
+            return self.clusters
         if self._trail is None:
-            self._trail = means.copy()
-        stride = means - self._trail
-        self._trail += stride / np.float32(self.batches)
-        return means + self._momentum * stride
+            self._trail = self.clusters.means.copy(), self.clusters.grown(0).means
+        send_ahead(self.clusters.means, self._trail[0], self.batches, self._momentum, self._trail[1])
+        return Clusters(self._trail[1], self.clusters.sizes)
 
-    def _last_to_leave(self, own: Array, targets: Array, weights: Array) -> Array:
-        """One row of each cluster that these moves would empty."""
-        leaving, sizes = np.flatnonzero((targets != own) & (own != NOWHERE)), self.clusters.sizes
-        is_emptied = np.bincount(own[leaving], weights[leaving], len(sizes)) >= ALONE * sizes
-        leaving = leaving[is_emptied[own[leaving]]]
-        return leaving[np.unique(own[leaving], return_index=True)[1]]
-
-    def _move(self, batch: Array, targets: Array) -> int:
-        """Count the rows that move. Each whose target lies past the clusters gets a new one."""
-        means, sizes = self.clusters
-        if len(born := np.flatnonzero(targets >= len(sizes))):
-            targets[born], self._trail = len(sizes) + np.arange(len(born)), None
-            self.clusters = Clusters(np.pad(means, ((0, len(born)), (0, 0))), np.pad(sizes, (0, len(born))))
-        before, moving = self.labels.copy(), batch[targets != self.labels[batch]]
-        self.labels[batch] = targets
-        self.pricer.move(moving, before, self.labels, self.clusters)
-        return len(moving)
-
-    def merge(self, count: int) -> None:
-        """Merge away the clusters beyond `count`."""
-        if len(self.clusters.sizes) > count:
-            means, sizes, homes = ward(*self.clusters, count, self.pricer.partners)
-            self.clusters, self._trail = Clusters(means, sizes), None
-            self.labels = np.append(homes, NOWHERE).astype(np.int32)[self.labels]
-            self._costs[:] = np.inf
+    def merge(self) -> bool:
+        """Merge away the surplus of clusters, and say whether they were in range for that."""
+        is_in_range = self.is_in_range
+        if is_in_range and len(self.clusters.sizes) > self.n_clusters:
+            (self.clusters, homes), self._trail = (
+                joined(self.clusters, self.n_clusters, self.pricer.lens),
+                None,
+            )
+            rename(self.ledger.lists, homes)
+        return is_in_range

@@ -26,8 +26,10 @@ class Clustering:
     """Every row lies on a centre, so that empty clusters cannot be mended."""
 
     @classmethod
-    def start(cls, rows: Rows, centers: Array, spherical: bool) -> "Clustering":
-        tracker, centers = rows.tracker(len(centers)), _storable(centers, rows, spherical)
+    def start(
+        cls, rows: Rows, centers: Array, spherical: bool, tracker: Tracker | None = None
+    ) -> "Clustering":
+        tracker, centers = tracker or rows.tracker(len(centers)), _storable(centers, rows, spherical)
         return cls(rows, spherical, tracker, centers, tracker.update(centers))
 
     @classmethod

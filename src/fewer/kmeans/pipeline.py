@@ -25,7 +25,7 @@ FRESH_START_WORK, MOST_STARTS = 72_000, 40
 PATIENT_WORK = 150_000  # rows × centres, from which the best effort has twice the patience
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from these on: clusters, columns, their product, and rows for each cluster.
-CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 12, 24, 4096, 8
+CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 5, 8, 2048, 8
 ABSORBED_ROWS = 300  # for each cluster
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
@@ -93,17 +93,19 @@ class Pipeline:
 
     def _absorbed(self) -> Outcome | None:
         from fewer.kmeans.absorb import absorb
+        from fewer.rows.dense_sieve import tracker_for
 
         sample = self._draw(max(ABSORBED_ROWS * self.n_clusters, 4 * SEED_ROWS))
         assert isinstance(sample, DenseRows)
         is_whole = sample is self.rows
         is_ample = sample.count >= CROWD_ROWS * self.n_clusters
-        centers = absorb(sample, self.n_clusters, self.effort, self.random) if is_ample else None
-        if centers is None:
+        found = absorb(sample, self.n_clusters, self.effort, self.random) if is_ample else None
+        if found is None:
             return None
+        tracker = tracker_for(sample, *found) if is_whole else None
         del sample  # its rows are freed before all are read
         announce_step(1)
-        state = Clustering.start(self.rows, centers, self.spherical)
+        state = Clustering.start(self.rows, found.centers, self.spherical, tracker)
         if not is_whole and _is_surprising(state, _heavy_reach(state)):
             return self._mended(state)
         if self._thorough:
@@ -173,11 +175,9 @@ class Pipeline:
     def _seeded(self) -> Clustering:
         return seed(self._draw(self._seed_size), self.n_clusters, self.spherical, self.random)
 
-    def _from_sketch(self) -> Clustering | None:
+    def _from_sketch(self) -> Clustering:
         sample = self._draw(self.effort.search_rows * self.n_clusters)
         small = sketch(sample, self.n_clusters, self.random)
-        if small is None:
-            return None
         inner = replace(self, rows=small, spherical=False, max_iter=4 * self.effort.steps, tol=3e-4)
         labels = inner._once().state.tracker.labels
         return Clustering.from_labels(sample, labels, self.n_clusters, self.spherical)

@@ -15,12 +15,7 @@ from fewer.rows.choose import as_rows, for_clusters
 from fewer.rows.memory import MemoryRows
 
 POWER_STEPS = 2
-ROWS_A_DIRECTION = 32  # enough dense rows to find the directions
 SHORT_ROWS, BLOCK_COLUMNS = 512, 1024
-CLUSTERS_A_DIRECTION = 8  # with more, the sketch blurs clusters that the full rows keep apart
-ROWS_A_CLUSTER = 64  # with fewer, so few passes are needed that the sketch does not pay
-LEAST_DENSE_SHARE = 0.8  # of the variance
-LEAST_DENSE_CLUSTERS = 128  # with fewer, a pass costs little more than making the sketch
 
 
 def directions(rows: Rows, n_clusters: int) -> int:
@@ -29,11 +24,7 @@ def directions(rows: Rows, n_clusters: int) -> int:
     if _is_sparse(rows):
         count = min(16 * (2 + n_clusters // 16), 256)
         return count if min(n_rows, n_columns) > 4 * count else 0
-    if _is_short(rows, n_clusters):
-        return n_rows
-    count = max(48, 16 * (n_columns // 112))
-    suits = LEAST_DENSE_CLUSTERS <= n_clusters <= min(CLUSTERS_A_DIRECTION * count, n_rows // ROWS_A_CLUSTER)
-    return count if suits and min(n_rows, n_columns) >= 4 * count else 0
+    return n_rows if _is_short(rows, n_clusters) else 0
 
 
 def _is_sparse(rows: Rows) -> bool:
@@ -81,16 +72,14 @@ def _from_products(rows: Any, count: int, random: np.random.Generator) -> Array:
     return _whitened(among_rows(basis), basis)
 
 
-def sketch(rows: MemoryRows, n_clusters: int, random: np.random.Generator) -> Rows | None:
-    """The rows' coordinates along their leading directions, or None if dense rows lose too much so."""
+def sketch(rows: MemoryRows, n_clusters: int, random: np.random.Generator) -> Rows:
+    """The rows' coordinates along their leading directions."""
     if _is_short(rows, n_clusters):
         return for_clusters(as_rows(_coordinates(rows), rows.weights), n_clusters)
     count = directions(rows, n_clusters)
     if hasattr(rows, "products") and rows.shape[0] < rows.shape[1] and rows.weights is None:
         return for_clusters(as_rows(_from_products(rows, count, random)), n_clusters)
-    basis, moments, share = leading_directions(rows, count, random)
-    if share < LEAST_DENSE_SHARE and not _is_sparse(rows):
-        return None
+    basis, moments = leading_directions(rows, count, random)
     return for_clusters(
         as_rows(rows.project(basis, moments.mean, moments.variances), rows.weights), n_clusters
     )
@@ -98,18 +87,14 @@ def sketch(rows: MemoryRows, n_clusters: int, random: np.random.Generator) -> Ro
 
 class Directions(NamedTuple):
     basis: Array
-    """Columns × directions, orthonormal."""
+    """Columns × directions, orthonormal, with the first direction last."""
     moments: Moments
-    """Of the rows from which they were found."""
-    share: float
-    """At least this much of those rows' variance lies along them."""
 
 
 def leading_directions(rows: MemoryRows, count: int, random: np.random.Generator) -> Directions:
     """Roughly, the span of the first `count` principal components."""
-    few = rows if _is_sparse(rows) else rows.sample(ROWS_A_DIRECTION * count, int(random.integers(2**31)))
-    moments, basis = few.moments(), random.random((rows.shape[1], count), np.float32) - np.float32(0.5)
+    moments, basis = rows.moments(), random.random((rows.shape[1], count), np.float32) - np.float32(0.5)
     for _ in range(POWER_STEPS):
-        product = few.scatter_times(moments, basis)
-        spread, basis = np.vdot(basis, product), _whitened(product, product)
-    return Directions(basis, moments, float(spread / (moments.scatter.sum() or 1.0)))
+        product = rows.scatter_times(moments, basis)
+        basis = _whitened(product, product)
+    return Directions(basis, moments)

@@ -1,103 +1,152 @@
-"""Runs the shortlist kernels over dense rows."""
+"""Runs the kernels of Hartigan's moves over dense rows."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows import coarse, shortlist
-from fewer.kernels.simd import LANES, read_only
+from fewer.kernels.rows import coarse, hartigan, join, means, shortlist
+from fewer.kernels.simd import LANES, WIDTH, aligned, read_only
 from fewer.rows.dense import DenseRows
+from fewer.rows.dense_lens import Lens
 from fewer.rows.dense_source import Source
 
 NOWHERE = -1  # the label of a row that is in no cluster yet
-JOB_PRODUCTS = 2**30  # about two milliseconds
+# Work is reckoned in products of 8-bit values.
+LEAST_JOB, MOST_JOB = 2**25, 2**30  # about 60 microseconds and two milliseconds
+ROW_WORK, VALUE_WORK, GUESS_WORK = 4096, 128, 16
 
 
 class Clusters(NamedTuple):
     means: Array
-    """In float32, in the pricer's frame."""
+    """In float32, in the pricer's frame, and padded."""
     sizes: Array
+
+    def grown(self, count: int) -> "Clusters":
+        """A copy with so many empty ones more."""
+        copy = aligned((len(self.means) + count, self.means.shape[1]), np.float32)
+        copy[: len(self.means)], copy[len(self.means) :] = self.means, 0
+        return Clusters(copy, np.concatenate([self.sizes, np.zeros(count)]))
+
+
+class Ledger(NamedTuple):
+    """What is kept for each row."""
+
+    weights: Array
+    lists: Array
+    """Its cluster, and then the rivals: those that seemed cheapest when all were last looked at."""
+
+    @classmethod
+    def of(cls, weights: Array) -> "Ledger":
+        lists = aligned((len(weights), 1 + shortlist.RIVALS), np.int32)
+        lists.fill(0)
+        lists[:, 0] = NOWHERE
+        return cls(read_only(weights), lists)
+
+    @property
+    def labels(self) -> Array:
+        return self.lists[:, 0]
+
+
+class Bids(NamedTuple):
+    """For some rows: where each is and where it would cost least, and both costs for a unit of weight."""
+
+    sources: Array
+    targets: Array
+    savings: Array
+    costs: Array
+
+
+class _Scratch(threading.local):
+    def __init__(self, n_columns: int, n_directions: int) -> None:
+        self.parts = hartigan.scratch_for(n_columns, n_directions)
 
 
 class Pricer:
-    """Finds cheap clusters for rows, among many, by looking first along a few `directions` (or none)."""
+    """Finds cheap clusters for rows, among many, by looking first through a lens."""
 
-    def __init__(self, rows: DenseRows, directions: Array | None) -> None:
-        self.rows, n_columns = rows, rows.shape[1]
-        self.weights = read_only(np.ones(rows.shape[0]) if rows.weights is None else rows.weights)
-        self._directions = np.empty((0, n_columns)) if directions is None else directions.T
-        self._directions = np.ascontiguousarray(self._directions, np.float32)
-        self._frame = rows.source.frame(rows.typical, rows.unit_scale)
+    def __init__(self, source: Source, origin: Array, scale: float, lens: Lens) -> None:
+        self.source, self.lens, self._n_columns = source, lens, len(origin)
+        self._frame = source.frame(np.concatenate([origin, np.zeros(-len(origin) % WIDTH)]), scale)
+        self._scratch, self._width = _Scratch(len(origin), lens.count), len(self._frame[0])
+        self._no_sketch = self._sketch(self.no_clusters(), 1)
 
-    @staticmethod
-    def directions_pay(n_columns: int, n_clusters: int) -> bool:
-        """Whether guessing along a quarter as many directions saves well more than it costs to project."""
-        return n_columns >= 128 and n_clusters >= 3 * n_columns + 300
+    @classmethod
+    def of(cls, rows: DenseRows, lens: Lens) -> "Pricer":
+        return cls(rows.source, rows.typical, rows.unit_scale, lens)
+
+    def no_clusters(self) -> Clusters:
+        return Clusters(np.zeros((0, self._width), np.float32), np.zeros(0))
 
     def centers(self, clusters: Clusters) -> Array:
         """The means in the rows' own units."""
-        return clusters.means.astype(np.float64) / self.rows.unit_scale + self._frame[0]
+        (origin, scale), columns = self._frame, slice(self._n_columns)
+        return np.divide(clusters.means[:, columns], scale[0], dtype=np.float64) + origin[columns]
 
-    def cheapest(self, positions: Array, labels: Array, clusters: Clusters) -> tuple[Array, Array]:
-        """For each of those rows, the cluster where it costs least, and that cost for a unit of weight."""
-        rows = self.weights, labels
-        choices, costs = self._priced(self.rows.source, positions, rows, self._frame, clusters, 1)
-        return choices[:, 0], costs[:, 0]
+    def bid(self, positions: Array, ledger: Ledger, clusters: Clusters, guessed_weight: float | None) -> Bids:
+        """Label those rows with the cheapest clusters on their lists.
 
-    def partners(self, means: Array, sizes: Array) -> tuple[Array, Array]:
-        """For each cluster, two others that are cheap to join, and what each would cost."""
-        own, frame = np.arange(len(means), dtype=np.int32), (np.zeros_like(means[0]), np.ones(1, np.float32))
-        source, clusters = Source(means, means.dtype), Clusters(means, sizes)
-        choices, costs = self._priced(source, own, (read_only(sizes), own), frame, clusters, 2)
-        return choices, costs * sizes[:, None]
-
-    def _priced(
-        self,
-        source: Source,
-        positions: Array,
-        rows: tuple[Array, Array],
-        frame: tuple[Array, Array],
-        clusters: Clusters,
-        count: int,
-    ) -> tuple[Array, Array]:
-        sketch = self._sketch(clusters, float(rows[0][positions].mean()))
-        choices, costs = np.empty((len(positions), count), np.int32), np.empty((len(positions), count))
-        listed, directions = positions.astype(np.uint32), self._directions
+        Given a weight, the lists are first made afresh, by guessing as if each row had that.
+        """
+        sketch = self._no_sketch if guessed_weight is None else self._sketch(clusters, guessed_weight)
+        bids = Bids(*np.empty((2, len(positions)), np.int32), *np.empty((2, len(positions)), np.float32))
+        given = tuple(ledger), self._frame, (self.lens.directions, sketch), tuple(clusters)
 
         def job(span: slice) -> None:
-            scratch, start = shortlist.scratch_for(*directions.shape[::-1]), span.start
-            for piece in source.pieces(listed[span]):
-                found = choices[start:], costs[start:]
-                shortlist.price(piece, rows, frame, directions, sketch, tuple(clusters), found, scratch)
+            start = span.start
+            for piece in self.source.pieces(positions[span]):
+                hartigan.price(piece, *given, tuple(part[start:] for part in bids), self._scratch.parts)
                 start += len(piece[1])
 
-        products = len(clusters.means) * (len(directions) or directions.shape[1]) + 4 * directions.size
-        length = min(JOB_PRODUCTS // products, len(positions) // 8)
+        guessing = len(sketch[1]) * (GUESS_WORK + (self.lens.count or self._width))
+        work = ROW_WORK + VALUE_WORK * self._width + guessing
+        length = min(max(len(positions) // (3 * pool.thread_count()), LEAST_JOB // work), MOST_JOB // work)
         pool.run(job, pool.spans(len(positions), LANES * (1 + length // LANES)))
-        return choices, costs
+        return bids
 
     @np.errstate(over="ignore", invalid="ignore")
     def _sketch(self, clusters: Clusters, weight: float) -> tuple[Array, ...]:
         """The means in 8 bits, and the factors that turn a product with them into a cost for that weight."""
-        means, directions = clusters.means, self._directions
-        if len(directions):
-            parts = pool.run(lambda span: means[span] @ directions.T, pool.spans(len(means), 1024))
-            means = np.concatenate(parts)
-        packed, biases, steps, lengths, _ = coarse.rounded(means)
+        packed, biases, steps, lengths, _ = coarse.rounded(self.lens.view(clusters.means))
         shares = (clusters.sizes / (clusters.sizes + weight)).astype(np.float32)
         return packed, biases, -2 * shares * steps, shares * lengths**2, shares
 
-    def move(self, positions: Array, sources: Array, targets: Array, clusters: Clusters) -> None:
-        """Update the clusters for those rows' move. The labels are those of all rows."""
-        count = len(clusters.means)
+    def move(self, positions: Array, bids: Bids, ledger: Ledger, clusters: Clusters) -> float:
+        """Update the clusters for bids of rows that were all in one, or all in none.
+
+        A cluster's last row stays. Return the share of the rows' cost that the moves gain.
+        """
+        movers, sizes, gain, cost = np.arange(len(positions), dtype=np.uint32), clusters.sizes, 1.0, 0.0
+        if bids.sources[0] != NOWHERE:
+            count, gain, cost = means.admit(
+                positions, tuple(bids), tuple(ledger), sizes, sizes.copy(), movers
+            )
+            movers = movers[:count]
 
         def job(own: slice) -> None:
-            ends = sources[positions], targets[positions]
-            concerned = np.logical_or(*((own.start <= end) & (end < own.stop) for end in ends))
-            given = self.weights, (sources, targets), self._frame, tuple(clusters), (own.start, own.stop)
-            for piece in self.rows.source.pieces(positions[concerned].astype(np.uint32)):
-                shortlist.shift_means(piece, *given)
+            rows, pulled, shares = (np.empty(2 * len(movers) + 1, kind) for kind in ("u4", "u4", "f4"))
+            given = positions, tuple(bids), movers, ledger.weights, sizes, (own.start, own.stop)
+            for piece in self.source.pieces(rows[: means.list_pulls(*given, (rows, pulled, shares))]):
+                means.pull_means(piece, pulled, shares, self._frame, clusters.means, self._scratch.parts[-1])
+                pulled, shares = pulled[len(piece[1]) :], shares[len(piece[1]) :]
 
-        pool.run(job, pool.spans(count, -(-count // pool.thread_count())))
+        jobs = min(pool.thread_count(), 1 + len(movers) * VALUE_WORK * self._width // LEAST_JOB)
+        pool.run(job, pool.spans(len(sizes), -(-len(sizes) // jobs)))
+        return gain / (gain + cost or 1.0)
+
+
+def joined(clusters: Clusters, count: int, lens: Lens) -> tuple[Clusters, Array]:
+    """Join clusters by Ward's measure until `count` are left, and say which of those each is in."""
+    homes = np.arange(len(clusters.sizes), dtype=np.int32)
+    while len(clusters.sizes) > count:
+        own, ledger = np.arange(len(clusters.sizes), dtype=np.uint32), Ledger.of(clusters.sizes)
+        ledger.labels[:] = own  # as a row, each is alone in its cluster, and so bids for another
+        pricer = Pricer(Source(clusters.means, np.dtype("f4")), np.zeros(clusters.means.shape[1]), 1, lens)
+        queue = join.queue_of(pricer.bid(own, ledger, clusters, 0).costs * clusters.sizes)
+        join.join(tuple(clusters), ledger.lists, queue, len(own) - count, into := own.copy(), own.copy())
+        kept = into == own
+        clusters = Clusters(clusters.means[kept], clusters.sizes[kept]).grown(0)
+        homes = (kept.cumsum(dtype=np.int32) - 1)[into[homes]]
+    return clusters, homes

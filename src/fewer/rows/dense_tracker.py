@@ -77,15 +77,13 @@ class DenseTracker(MovingSumsTracker):
         self.centers, self._distances = centers, None
         row_cycles = 20 + n_columns + len(centers) * (n_columns + 5) / 32
         blocks = _blocks(n_rows, 2 * n_rows + self._due * row_cycles, n_rows * row_cycles)
-        if len(blocks) == 1:
-            found = self._relabel(blocks[0], rounded, (self._sums, self._errors) if keep_tally else NO_TALLY)
-        else:
-            found = self._relabel_blocks(blocks, rounded, keep_tally)
-        self._due, moved, reach = found
+        self._due, moved, reach = self._relabel_blocks(blocks, rounded, keep_tally)
         self._reach = reach if keep_tally and moved == n_rows else None
         return moved
 
     def _relabel_blocks(self, blocks: list[slice], rounded: Any, keep_tally: bool) -> tuple[int, int, float]:
+        if len(blocks) == 1:
+            return self._relabel(blocks[0], rounded, (self._sums, self._errors) if keep_tally else NO_TALLY)
         by_block = keep_tally and self._sums.nbytes <= OWN_SUMS_BYTES
         before = self._labels.copy() if keep_tally and not by_block else None
 
@@ -107,10 +105,16 @@ class DenseTracker(MovingSumsTracker):
         """For one block: how many rows were looked at, how many moved, and the farthest of those."""
         marks, due = (self._labels, self._slack), np.empty(span.stop - span.start, np.uint32)
         due = due[: follow.due_rows(*marks, self._drift, span.start, span.stop, due)]
-        screens = self._frame, (self.centers, *self._screened), rounded and (rounded, self._scratch.coarse)
+        return self._screen(due, rounded, None, own_tally, (0, len(own_tally[0])))
+
+    def _screen(
+        self, due: Array, rounded: Any, sieve: Any, own_tally: Any, kept: Any
+    ) -> tuple[int, int, float]:
+        screens = (self.centers, *self._screened), rounded and (rounded, self._scratch.coarse), sieve
+        given = self._weights, self._frame, *screens, (self._labels, self._slack), own_tally, kept
         moved, reach = 0, 0.0
         for piece in self._source.pieces(due):
-            found = relabel.relabel(piece, self._weights, *screens, marks, own_tally, self._scratch.plain)
+            found = relabel.relabel(piece, *given, self._scratch.plain)
             if found[0] < 0:
                 self.rows.refuse_non_finite()
             moved, reach = moved + found[0], max(reach, found[1])

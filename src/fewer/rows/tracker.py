@@ -9,6 +9,11 @@ from fewer.arrays import Array
 from fewer.rows.base import Totals, Tracker
 
 
+def by_label(labels: Array, n_clusters: int) -> Array:
+    """The rows' positions, cluster by cluster. NumPy sorts keys of 8 or 16 bits in linear time."""
+    return labels.astype(np.min_scalar_type(n_clusters)).argsort(kind="stable")
+
+
 class MemoryTracker(Tracker):
     """A tracker that keeps a label for each row."""
 
@@ -42,9 +47,7 @@ class MemoryTracker(Tracker):
         return self.rows.take(positions), reach
 
     def by_cluster(self) -> Array:
-        """The rows' positions, cluster by cluster. NumPy sorts keys of 8 or 16 bits in linear time."""
-        labels = self.rows.device.get(self.labels)
-        return labels.astype(np.min_scalar_type(len(self.centers))).argsort(kind="stable")
+        return by_label(self.rows.device.get(self.labels), len(self.centers))
 
     def draw(self, clusters: Array, random: np.random.Generator) -> Array:
         """The position of one row of each of `clusters`, drawn by its cost."""

@@ -28,13 +28,15 @@ from fewer.kernels.simd import (
 )
 
 FLOAT32_SLIP = 1e-6  # more than covers the few float32 roundings in a score
+LEAST_VALUES = 2**16  # of the centres, times those in a word
 CENTERS_A_CANDIDATE = 16  # with more candidates than this allows, the float32 screen is quicker
 
 
 def pays(n_rows: int, n_columns: int, n_clusters: int) -> bool:
     """Whether the quicker products outweigh rounding both sides and settling the candidates."""
-    large = n_clusters * n_columns * GROUP >= 2**16 and n_clusters * GROUP >= 320
-    return PAIRED and large and n_rows >= 1024 and 48 <= n_columns <= 2**15
+    values = n_clusters * n_columns * GROUP
+    large = values >= LEAST_VALUES * (1 if n_columns >= 48 else 2) and n_clusters * GROUP >= 320
+    return PAIRED and large and n_rows >= 1024 and n_columns * GROUP >= 80 and n_columns <= 2**15
 
 
 @kernel
@@ -99,10 +101,29 @@ def round_rows(panel: Array, words: Array) -> Any:
 
 
 @inlined
-def four_dots(words: Array, packed: Array, biases: Array, first: int, count: int) -> Any:
-    """Four of `count` centres from `first` on, the last repeated if they run out, and their products."""
-    c0, c1 = np.uintp(first), np.uintp(min(first + 1, count - 1))
-    c2, c3 = np.uintp(min(first + 2, count - 1)), np.uintp(min(first + 3, count - 1))
+def product_margin(squares: Any, errors: Any, worst: Any) -> Any:
+    """The most that rounding moves a row's product with a centre of length 1."""
+    margin = fma(sqrt(squares) + sqrt(errors), splat(worst, LANES), sqrt(errors))
+    return fma(margin, splat(np.float32(1.01), LANES), splat(np.float32(1e-15), LANES))
+
+
+@inlined
+def is_tame(squares: Any) -> bool:
+    """Whether no row is huge or NaN."""
+    return bits(squares < splat(np.float32(1e19), LANES)) == np.uint64(2**LANES - 1)
+
+
+@inlined
+def four_from(first: int, count: int) -> Any:
+    """Four numbers below `count`, the last repeated if they run out."""
+    a, b, c, d = first, min(first + 1, count - 1), min(first + 2, count - 1), min(first + 3, count - 1)
+    return np.uintp(a), np.uintp(b), np.uintp(c), np.uintp(d)
+
+
+@inlined
+def four_dots(words: Array, packed: Array, biases: Array, four: Any) -> Any:
+    """The products of the rounded rows with those four rounded centres."""
+    c0, c1, c2, c3 = four
     s0, s1 = splat(biases[c0], LANES), splat(biases[c1], LANES)
     s2, s3 = splat(biases[c2], LANES), splat(biases[c3], LANES)
     for word in range(len(words)):
@@ -111,7 +132,7 @@ def four_dots(words: Array, packed: Array, biases: Array, first: int, count: int
         s1 = multiply_add(splat(packed[c1, word], LANES), x, s1)
         s2 = multiply_add(splat(packed[c2, word], LANES), x, s2)
         s3 = multiply_add(splat(packed[c3, word], LANES), x, s3)
-    return (c0, c1, c2, c3), (s0, s1, s2, s3)
+    return s0, s1, s2, s3
 
 
 @inlined
@@ -134,35 +155,42 @@ def _bound(dot: Any, center: Any, rounding: Any, centers: Any, half: Any, kept: 
 
 @inlined
 def coarse_screen(
-    X: Array, places: Array, panel: Array, exact: Array, half_squares: Array, coarse: Any, found: Array
+    X: Array,
+    places: Array,
+    panel: Array,
+    exact: Array,
+    half_squares: Array,
+    tried: Array,
+    coarse: Any,
+    found: Array,
 ) -> Any:
-    """Put each lane's nearest centre in `found`.
+    """Put each lane's nearest centre, of those to be `tried`, in `found`.
 
     Return whether that worked, then bounds on the winner's score from above and the rest from below.
     """
     centers, (words, floors, numbers, pairs, counts, least) = coarse
     (step, squares, errors), kept = round_rows(panel, words), (floors, numbers)
-    margin = fma(sqrt(squares) + sqrt(errors), splat(centers[4], LANES), sqrt(errors))
-    margin = fma(margin, splat(np.float32(1.01), LANES), splat(np.float32(1e-15), LANES))
-    infinity, rounding = splat(np.float32(np.inf), LANES), (step, margin)
-    if bits(margin < splat(np.float32(1e8), LANES)) != bits(infinity == infinity):
-        return False, infinity, infinity  # a huge row, or a NaN
+    infinity, rounding = splat(np.float32(np.inf), LANES), (step, product_margin(squares, errors, centers[4]))
+    if not is_tame(squares):
+        return False, infinity, infinity
     running = infinity, infinity, infinity, 0
-    for first in range(0, len(exact), 4):
-        four, dots = four_dots(words, centers[0], centers[1], first, len(exact))
+    for first in range(0, len(tried), 4):
+        a, b, c, d = four_from(first, len(tried))
+        four = tried[a], tried[b], tried[c], tried[d]
+        dots = four_dots(words, centers[0], centers[1], four)
         running = _bound(dots[0], four[0], rounding, centers, half_squares[four[0]], kept, running)
-        if first + 1 < len(exact):
+        if b > a:
             running = _bound(dots[1], four[1], rounding, centers, half_squares[four[1]], kept, running)
-        if first + 2 < len(exact):
+        if c > b:
             running = _bound(dots[2], four[2], rounding, centers, half_squares[four[2]], kept, running)
-        if first + 3 < len(exact):
+        if d > c:
             running = _bound(dots[3], four[3], rounding, centers, half_squares[four[3]], kept, running)
     best, second = running[0], running[2]
     store(counts, 0, splat(np.int32(0), LANES))
     listed = 0
     for at in range(running[3]):
         center, lanes = numbers[at], bits(load(floors, at * LANES, LANES) <= best)
-        if listed + LANES > len(pairs):
+        if listed > LANES * (1 + len(tried) // CENTERS_A_CANDIDATE):
             return False, best, second
         while lanes:
             lane = lowest_bit(lanes)

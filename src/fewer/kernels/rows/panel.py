@@ -12,15 +12,10 @@ from numba import types
 from fewer.arrays import Array
 from fewer.kernels import simd
 from fewer.kernels.compile import inlined
-from fewer.kernels.simd import LANES, WIDTH
+from fewer.kernels.simd import LANES, WIDTH, convert, load, load_some, splat, store
 
 LINE_BYTES = 64
-
-
-def _emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
-    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of the second."""
-    order = [start + lane % 4 + lane // 4 * WIDTH for start in range(0, WIDTH, 4) for lane in pattern]
-    return simd.emit_shuffle(builder, pair[0], pair[1], order)
+ROWS_AHEAD = 8
 
 
 @simd.operation
@@ -60,12 +55,12 @@ def _copy_four_columns(
                 simd.emit_convert(context, builder, builder.fmul(moved, factor), exact, types.float32)
             )
         pairs = [
-            [_emit_interleave(builder, quarters[at : at + 2], pattern) for at in (0, 2)]
-            for pattern in ((0, 4, 1, 5), (2, 6, 3, 7))
+            [simd.emit_interleave(builder, quarters[at : at + 2], pattern) for at in (0, 2)]
+            for pattern in simd.SINGLES
         ]
         corner = builder.add(builder.mul(args[3], ir.Constant(args[3].type, LANES)), args[2])
         for at in range(4):
-            values = _emit_interleave(builder, pairs[at // 2], (2, 3, 6, 7) if at % 2 else (0, 1, 4, 5))
+            values = simd.emit_interleave(builder, pairs[at // 2], simd.DOUBLES[at % 2])
             pointer, _ = simd.emit_address(context, builder, panel, args[6], index(corner, at * LANES), WIDTH)
             builder.store(values, pointer, align=4)
 
@@ -110,3 +105,26 @@ def fill_panel(X: Array, lanes: Array, shift: Array, scale: Array, panel: Array)
         for column in range(0, n_columns, 4):  # the last four may overlap the four before
             _copy_four_columns(X, lanes, lane, min(column, n_columns - 4), shift, scale, panel)
             _fetch_ahead(X, lanes, lane, column)
+
+
+@inlined
+def fill_row(X: Array, place: Any, frame: Any, row: Array) -> None:
+    """The same for a single row, which is padded with zeros to whole vectors, as the shift must be."""
+    (shift, scale), start, last = frame, np.intp(place) * X.shape[1], len(row) - WIDTH
+    for column in range(0, last, WIDTH):
+        _put(load(X, start + column, WIDTH), shift, scale[0], column, row)
+    _put(load_some(X, start + last, X.shape[1] - last, WIDTH), shift, scale[0], last, row)
+
+
+@inlined
+def _put(values: Any, shift: Array, factor: Any, column: int, row: Array) -> None:
+    moved = convert(values, shift.dtype) - load(shift, column, WIDTH)
+    store(row, column, convert(moved * splat(factor, WIDTH), np.float32))
+
+
+@inlined
+def fetch_row(X: Array, places: Array, at: int) -> None:
+    """Ask memory for a row that comes a little after that one."""
+    start = np.intp(places[np.uintp(min(at + ROWS_AHEAD, len(places) - 1))]) * X.shape[1]
+    for column in range(0, X.shape[1], LINE_BYTES // simd.item_bytes(X)):
+        simd.prefetch(X, start + column)

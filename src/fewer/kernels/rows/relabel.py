@@ -10,10 +10,12 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
-from fewer.kernels.rows.coarse import coarse_screen
+from fewer.kernels.rows.coarse import LEAST_VALUES, coarse_screen
 from fewer.kernels.rows.panel import fill_lanes, fill_panel
 from fewer.kernels.rows.screen import ROUNDOFF, STRETCH, screen, squared_distance
+from fewer.kernels.rows.sieve import sift
 from fewer.kernels.rows.tally import move
+from fewer.kernels.rows.words import GROUP
 from fewer.kernels.simd import LANES, aligned, fma, load, maximum, select, splat, sqrt, store
 
 
@@ -41,28 +43,57 @@ def scratch_for(n_columns: int, n_clusters: int) -> tuple[Array, ...]:
     return aligned((n_columns, LANES), np.float32), *lanes, every_center
 
 
+@inlined
+def _radii(piece: Any, first: int, hints: Array, exact: Array, scale: float, radii: Array) -> Any:
+    """The distance, in the frame, from each of a panel's rows to its hinted centre."""
+    X, places, positions = piece
+    for lane in range(LANES):
+        at = np.uintp(first + lane if first + lane < len(places) else first)
+        radii[lane] = squared_distance(X, places[at], exact, hints[positions[at]]) * scale * scale
+    return sqrt(load(radii, 0, LANES))
+
+
 @kernel
 def relabel(
-    piece: Any, weights: Array, frame: Any, centers: Any, coarse: Any, marks: Any, tally: Any, scratch: Any
+    piece: Any,
+    weights: Array,
+    frame: Any,
+    centers: Any,
+    coarse: Any,
+    sieve: Any,
+    marks: Any,
+    tally: Any,
+    kept: Any,
+    scratch: Any,
 ) -> tuple[int, float]:
     """Give a piece's rows to their nearest centres, set their labels and slack in `marks`, and `move` them.
 
     Return how many moved, or -1 at a NaN or infinity, and the greatest squared distance among them.
-    An empty `tally` is not kept. `coarse` is None, or what the 8-bit screen needs.
+    The `tally` is kept for the clusters in the range `kept`. `coarse` is None, or what the 8-bit screen
+    needs. `sieve` is None, or a hinted centre for each row and what `sift` needs: then no slack is set.
     """
     (X, places, positions), (shift, scale), (exact, negated, half_squares) = piece, frame, centers
     (labels, slack), (panel, lanes, found, gaps, every_center) = marks, scratch
-    moved, reach, credit, kept = 0, 0.0, 2, (0, len(tally[0]))
+    moved, reach, credit = 0, 0.0, 2
     for first in range(0, len(places), LANES):
         count = fill_lanes(places, first, lanes)
         fill_panel(X, lanes, shift, scale, panel)
+        tried, n_tried = every_center, len(exact)
+        if sieve is not None:
+            hints, meshes, rounding, left = sieve
+            n_left = sift(panel, _radii(piece, first, hints, exact, scale[0], gaps), meshes, rounding, left)
+            if n_left:
+                tried, n_tried = left, n_left
         settled, best = False, splat(np.float32(0), LANES)
         second = best
-        if coarse is not None and credit > 0:  # it is given up on data where it keeps failing
-            settled, best, second = coarse_screen(X, lanes, panel, exact, half_squares, coarse, found)
+        are_many = n_tried == len(exact) or n_tried * len(panel) * GROUP >= LEAST_VALUES
+        if coarse is not None and are_many and credit > 0:  # it is given up on data where it keeps failing
+            settled, best, second = coarse_screen(
+                X, lanes, panel, exact, half_squares, tried[:n_tried], coarse, found
+            )
             credit += 1 if settled else -1
         if not settled:
-            best, second, nearest = screen(panel, negated, half_squares, every_center, len(exact))
+            best, second, nearest = screen(panel, negated, half_squares, tried, n_tried)
             store(found, 0, nearest)
         store(gaps, 0, _slack(panel, best, second))
         for lane in range(count):
@@ -70,13 +101,14 @@ def relabel(
             label = np.uint32(found[lane])
             if gaps[lane] == 0 and not settled:
                 least = np.inf
-                for center in range(len(exact)):
-                    distance = squared_distance(X, place, exact, center)
+                for at in range(n_tried):
+                    distance = squared_distance(X, place, exact, tried[at])
                     if distance < least:
-                        least, label = distance, np.uint32(center)
+                        least, label = distance, tried[at]
                 if least == np.inf:
                     return -1, reach
-            slack[row] = gaps[lane]
+            if sieve is None:
+                slack[row] = gaps[lane]
             if label != labels[row]:
                 weight = weights[row] if len(weights) else 1.0
                 reach = max(reach, move(X, place, weight, (labels[row], label), exact, tally, kept))

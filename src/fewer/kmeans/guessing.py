@@ -1,0 +1,70 @@
+"""How rows' cheapest clusters are guessed: along which directions, and whether 8 bits will do at all."""
+
+import math
+
+import numpy as np
+
+from fewer.arrays import Array
+from fewer.kmeans.batches import BatchFit
+from fewer.kmeans.sketch import leading_directions
+from fewer.rows.array import ArrayRows
+from fewer.rows.dense import DenseRows
+from fewer.rows.dense_lens import Lens, framed
+from fewer.rows.dense_pricer import Bids, Clusters, Pricer
+
+LENS_COLUMNS, LENS_CLUSTERS = 64, 200  # with fewer, projecting saves too little
+PRODUCTS_A_SQUARE = 512
+ROWS_A_DIRECTION, FARTHEST = 16, 16  # in spreads: an outlier should not take a direction for itself
+PROBE_ROWS = 256
+# What guesses may add to the costs, and so to the inertia. With fewer clusters there is less to save.
+MOST_EXCESS, EXCESS_A_CLUSTER = 0.0125, 1.7e-6
+
+
+def lenses(rows: DenseRows, shuffled: Array, n_clusters: int, random: np.random.Generator) -> list[Lens]:
+    """Those worth trying, from the narrowest to the plain one, which shows all columns."""
+    n_columns = rows.shape[1]
+    plain = Lens(np.empty((n_columns, 0)))
+    # Finding directions costs as their square, and must be paid for by the products that they spare.
+    span = min(n_columns, n_clusters, math.isqrt(rows.count * n_clusters // PRODUCTS_A_SQUARE))
+    if span < LENS_COLUMNS or n_clusters < LENS_CLUSTERS:
+        return [plain]
+    counts = sorted({16 * max(1, round(span / part / 16)) for part in (4, 8, 16)})
+    few = framed(rows, rows.take(shuffled[: ROWS_A_DIRECTION * counts[-1]]))
+    sample = ArrayRows(few.clip(-FARTHEST, FARTHEST, few))
+    sample.drawn_from = rows
+    basis = leading_directions(sample, counts[-1], random).basis
+    # A turn spreads the first direction over all, so that it does not take up the 8 bits by itself.
+    turns = (np.linalg.qr(random.standard_normal((count, count))).Q for count in counts)
+    return [*(Lens(basis[:, -len(turn) :] @ turn) for turn in turns), plain]
+
+
+def serves(fit: BatchFit, unseen: Array) -> bool:
+    """Whether, for some of the `unseen` rows, the fit finds centres nearly as near as the nearest."""
+    tried, centers = fit.rows.subset(unseen[:PROBE_ROWS], None), fit.pricer.centers(fit.clusters)
+    tried.drawn_from = fit.rows
+    evenly = fit.clusters._replace(sizes=np.full(len(centers), fit.rows.weight))
+    found = tried.squares_to(centers, _trial(fit, fit.pricer.lens, unseen, evenly).targets)
+    return _excess(found, tried.nearest(centers).distances) <= MOST_EXCESS
+
+
+def quickest(fit: BatchFit, choices: list[Lens], unseen: Array) -> Lens:
+    """The narrowest lens that does nearly as well as the plain one for some of the `unseen` rows."""
+    *narrow, plain = choices
+    if not narrow:
+        return plain
+    best = _trial(fit, plain, unseen).costs
+    most = min(EXCESS_A_CLUSTER * len(fit.clusters.sizes), MOST_EXCESS)
+    good = (lens for lens in narrow if _excess(_trial(fit, lens, unseen).costs, best) <= most)
+    return next(good, plain)
+
+
+def _trial(fit: BatchFit, lens: Lens, unseen: Array, clusters: Clusters | None = None) -> Bids:
+    probe = unseen[:PROBE_ROWS]
+    bids = Pricer.of(fit.rows, lens).bid(probe, fit.ledger, clusters or fit.clusters, fit.usual_weight)
+    fit.ledger.labels[probe] = bids.sources
+    return bids
+
+
+@np.errstate(invalid="ignore")
+def _excess(found: Array, best: Array) -> float:
+    return float(np.mean(1 - np.add(best, 1e-300, dtype=float) / np.add(found, 1e-300, dtype=float)))
