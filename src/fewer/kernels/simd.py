@@ -22,7 +22,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 from fewer.arrays import Array
 
 # Numba's target, not the host: NUMBA_CPU_NAME and NUMBA_CPU_FEATURES are obeyed.
-TRIPLE, _, _features = cpu_target.target_context.codegen().magic_tuple()
+TRIPLE, CPU, _features = cpu_target.target_context.codegen().magic_tuple()
 FEATURES = frozenset(feature[1:] for feature in _features.split(",") if feature.startswith("+"))
 # How many 32-bit values one register holds.
 WIDTH = 16 if "avx512f" in FEATURES else 8 if "avx" in FEATURES else 4

@@ -11,7 +11,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.screen import squared_distance
-from fewer.kernels.rows.words import GROUP, PAIRED, multiply_add
+from fewer.kernels.rows.words import ARE_QUICK, GROUP, RIGHT_BIAS, TOP_BITS, multiply_add_signed
 from fewer.kernels.simd import (
     LANES,
     aligned,
@@ -36,7 +36,7 @@ def pays(n_rows: int, n_columns: int, n_clusters: int) -> bool:
     """Whether the quicker products outweigh rounding both sides and settling the candidates."""
     values = n_clusters * n_columns * GROUP
     large = values >= LEAST_VALUES * (1 if n_columns >= 48 else 2) and n_clusters * GROUP >= 320
-    return PAIRED and large and n_rows >= 1024 and n_columns * GROUP >= 80 and n_columns <= 2**15
+    return ARE_QUICK and large and n_rows >= 1024 and n_columns * GROUP >= 80 and n_columns <= 2**15
 
 
 @kernel
@@ -58,7 +58,7 @@ def _round_centers(centers: Array, levels: Array, biases: Array, steps: Array, l
             )
         squares = max(squares, np.float32(1))
         steps[center], lengths[center] = 1 / per_unit, np.sqrt(squares) / per_unit
-        biases[center] = -128 * np.int32(level_sum)  # rows are stored with 128 added
+        biases[center] = -RIGHT_BIAS * np.int32(level_sum)
         worst = max(worst, errors / squares)
     return np.sqrt(worst)
 
@@ -96,7 +96,7 @@ def round_rows(panel: Array, words: Array) -> Any:
             error = x - (convert(level, np.float32) - splat(np.float32(128), LANES)) * step
             errors = fma(error, error, errors)
             packed |= level << splat(np.int32(member * 32 // GROUP), LANES)
-        store(words, word * LANES, packed)
+        store(words, word * LANES, packed ^ splat(np.int32(0 if RIGHT_BIAS else TOP_BITS), LANES))
     return step, squares, errors
 
 
@@ -128,10 +128,10 @@ def four_dots(words: Array, packed: Array, biases: Array, four: Any) -> Any:
     s2, s3 = splat(biases[c2], LANES), splat(biases[c3], LANES)
     for word in range(len(words)):
         x = load(words, word * LANES, LANES)
-        s0 = multiply_add(splat(packed[c0, word], LANES), x, s0)
-        s1 = multiply_add(splat(packed[c1, word], LANES), x, s1)
-        s2 = multiply_add(splat(packed[c2, word], LANES), x, s2)
-        s3 = multiply_add(splat(packed[c3, word], LANES), x, s3)
+        s0 = multiply_add_signed(splat(packed[c0, word], LANES), x, s0)
+        s1 = multiply_add_signed(splat(packed[c1, word], LANES), x, s1)
+        s2 = multiply_add_signed(splat(packed[c2, word], LANES), x, s2)
+        s3 = multiply_add_signed(splat(packed[c3, word], LANES), x, s3)
     return s0, s1, s2, s3
 
 

@@ -10,15 +10,15 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels import simd
 from fewer.kernels.compile import inlined, kernel
-from fewer.kernels.rows.words import GROUP, VNNI, multiply_add
+from fewer.kernels.rows.words import GROUP, TOP_BITS, VNNI, multiply_add
 from fewer.kernels.simd import LANES, WIDTH, load, splat, store
 
 DEPTH = 128  # of a tile: it should stay in the first-level cache
 NARROW_LANES = max(WIDTH, 8)
 
-# Bytes on the left of a product are signed, so 128 is taken from them by flipping their top bits.
+# With VNNI, bytes on the left of a product are signed.
 BIAS = 128 if VNNI else 0
-_FLIP = -0x7F7F7F80 if VNNI else 0
+_FLIP = TOP_BITS if VNNI else 0
 BYTE_ROWS = 2**15  # the most rows whose products fit in 32 bits
 
 

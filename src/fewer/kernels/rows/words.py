@@ -6,22 +6,27 @@ from llvmlite import ir
 from numba import types
 
 from fewer.kernels import simd
-from fewer.kernels.simd import FEATURES, WIDTH
+from fewer.kernels.simd import CPU, FEATURES, WIDTH
 
 VNNI = "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and WIDTH == 8)
 PAIRED = "avx512bw" in FEATURES or ("avx2" in FEATURES and WIDTH == 8)
+# Arm's dot product. LLVM seldom lists it among the features, but knows it from these names.
+DOTPROD = "dotprod" in FEATURES or CPU.startswith(("apple-m", "neoverse", "ampere1", "oryon"))
+ARE_QUICK = PAIRED or DOTPROD
+"""Whether these products are quicker than those of float32."""
 # Four bytes where the CPU can multiply those, and otherwise two 16-bit values.
-GROUP = 4 if VNNI else 2
+GROUP = 4 if VNNI or DOTPROD else 2
+RIGHT_BIAS = 0 if DOTPROD else 128  # added to signed values on the right, which only Arm takes as they are
+TOP_BITS = -0x7F7F7F80  # flipping them takes 128 from each byte, and makes it signed
 
 
-def _emit_word_products(builder: Any, left: Any, right: Any, sums: Any) -> Any:
+def _emit_word_products(builder: Any, left: Any, right: Any, sums: Any, on_arm: str) -> Any:
     """For one register: `sums` plus, in each lane, the dot product of the values packed in it."""
-    if VNNI:
-        name = f"llvm.x86.avx512.vpdpbusd.{32 * WIDTH}"
-        octets = ir.VectorType(ir.IntType(8), 4 * WIDTH)
-        return simd.emit_call(
-            builder, name, sums.type, [sums, builder.bitcast(right, octets), builder.bitcast(left, octets)]
-        )
+    octets = ir.VectorType(ir.IntType(8), 4 * WIDTH)
+    if GROUP == 4:
+        name = f"llvm.x86.avx512.vpdpbusd.{32 * WIDTH}" if VNNI else f"llvm.aarch64.neon.{on_arm}.v4i32.v16i8"
+        arguments = [sums, builder.bitcast(right, octets), builder.bitcast(left, octets)]
+        return simd.emit_call(builder, name, sums.type, arguments)
     halves = ir.VectorType(ir.IntType(16), 2 * WIDTH)
     if PAIRED:
         name = "llvm.x86.avx512.pmaddw.d.512" if WIDTH == 16 else "llvm.x86.avx2.pmadd.wd"
@@ -33,18 +38,24 @@ def _emit_word_products(builder: Any, left: Any, right: Any, sums: Any) -> Any:
     return builder.add(sums, builder.add(*pairs))
 
 
-@simd.operation
-def multiply_add(typing: Any, left: Any, right: Any, sums: Any) -> Any:
-    """`sums + left * right`. Integer lanes are words: signed on the left, 0 to 255 on the right."""
+def _operation(on_arm: str) -> Any:
+    def typed(typing: Any, left: Any, right: Any, sums: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if sums.dtype == types.float64:
+                return simd.emit_call(builder, f"llvm.fmuladd.v{sums.lanes}f64", args[0].type, list(args))
+            parts = []
+            for start in range(0, sums.lanes, WIDTH):
+                lanes = list(range(start, start + WIDTH))
+                a, b, c = (simd.emit_shuffle(builder, arg, arg, lanes) for arg in args)
+                parts.append(_emit_word_products(builder, a, b, c, on_arm))
+            return simd.emit_join(builder, parts)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if sums.dtype == types.float64:
-            return simd.emit_call(builder, f"llvm.fmuladd.v{sums.lanes}f64", args[0].type, list(args))
-        registers = [list(range(start, start + WIDTH)) for start in range(0, sums.lanes, WIDTH)]
-        parts = [
-            _emit_word_products(builder, *(simd.emit_shuffle(builder, arg, arg, lanes) for arg in args))
-            for lanes in registers
-        ]
-        return simd.emit_join(builder, parts)
+        return sums(sums, sums, sums), emit
 
-    return sums(sums, sums, sums), emit
+    return simd.operation(typed)
+
+
+multiply_add = _operation("udot")
+"""`sums + left * right`, of float64 or of words of bytes. With VNNI those on the left are signed."""
+multiply_add_signed = _operation("sdot")
+"""The same for words of signed values, with RIGHT_BIAS added to those on the right."""
