@@ -54,7 +54,7 @@ def fitted_in_batches(projected):
 
 
 def assert_follows_labels(X, fit):
-    shares = (fit.ledger.labels == np.arange(len(fit.clusters.sizes))[:, None]) * fit.rows.weights
+    shares = (fit.ledger.labels == np.arange(len(fit.clusters.sizes))[:, None]) * fit.ledger.weights
     np.testing.assert_allclose(fit.clusters.sizes, shares.sum(axis=1))
     means = shares @ X / fit.clusters.sizes[:, None]
     np.testing.assert_allclose(fit.pricer.centers(fit.clusters), means, rtol=1e-6)
@@ -66,7 +66,7 @@ def test_means_and_sizes_follow_moves_and_merges(projected):
     assert_follows_labels(X, fit)
     for count, fresh in ((210, False), (150, True), (40, False)):
         fit.n_clusters = count
-        assert fit.merge()
+        fit.merge()
         assert fit.revisit(np.arange(900, dtype=np.uint32), fresh) > 0
         assert len(np.unique(fit.ledger.labels)) == count
         assert_follows_labels(X, fit)
@@ -80,7 +80,7 @@ def test_prices_are_what_a_move_adds_to_the_inertia(projected):
     for guessed_weight in (1.0, None):
         bids = fit.pricer.bid(every, fit.ledger, Clusters(fit.clusters.means, sizes), guessed_weight)
         signs = np.where(bids.sources[:, None] == np.arange(210), -1, 1)
-        expected = squares * sizes / (sizes + signs * fit.rows.weights[:, None])
+        expected = squares * sizes / (sizes + signs * fit.ledger.weights[:, None])
         np.testing.assert_allclose(bids.costs, expected[every, bids.targets], rtol=1e-4, atol=1e-8)
         np.testing.assert_allclose(bids.savings, expected[every, bids.sources], rtol=1e-4, atol=1e-8)
         assert bids.costs.sum() < 1.01 * expected.min(axis=1).sum()
@@ -114,6 +114,15 @@ def test_rows_without_weight_are_ignored():
     weights = np.exp(np.random.default_rng(0).standard_normal(len(X))) * (truth % 10 > 0)
     labels = fewer.KMeans(K - K // 10).fit(X, sample_weight=weights).labels_
     assert adjusted_rand_score(truth[weights > 0], labels[weights > 0]) == 1
+
+
+@pytest.mark.parametrize("weight", [1e-290, 1e290])
+def test_the_unit_of_the_weights_does_not_matter(weight):
+    X, truth = planted()
+    centers = absorb(
+        DenseRows(X, np.full(len(X), weight)), K, EFFORTS["normal"], np.random.default_rng(0)
+    ).centers
+    assert adjusted_rand_score(truth, pairwise_distances_argmin(X, centers)) == 1
 
 
 def test_a_few_heavy_rows_leave_too_small_a_sample():

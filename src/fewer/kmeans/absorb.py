@@ -12,7 +12,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kmeans import guessing
-from fewer.kmeans.batches import BatchFit
+from fewer.kmeans.batches import BatchFit, OutOfRangeError
 from fewer.kmeans.search import Effort
 from fewer.progress import announce
 from fewer.rows.dense import DenseRows
@@ -42,28 +42,23 @@ def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.G
     early = random.choice(every, min(len(every), int(effort.passes * OPENING_ROWS * basis)), replace=False)
     lenses = guessing.lenses(rows, early, n_clusters, random)
     fit = BatchFit(rows, early[:n_clusters], lenses[-1])
-    announce("Pass 1")
-    if not (
-        fit.is_in_range
-        and guessing.serves(fit, early[n_clusters:])
-        and _open(fit, early, basis, lenses, random)
-    ):
+    if not (fit.is_in_range and guessing.serves(fit, early[n_clusters:])):
         return None
-    batches, is_new = _dealt(every, fit.batches), np.ones(rows.shape[0], bool)
-    is_new[early] = False
-    for batch in batches:
-        if len(new := batch[is_new[batch]]):
-            fit.place(new, random)
-    # Rare groups start clusters all through the first pass, so its end has a merge too.
-    if not (fit.merge() and _refine(fit, batches, basis, effort, random)):
+    batches = _dealt(every, fit.batches)
+    try:
+        announce("Pass 1")
+        _open(fit, early, basis, lenses, random)
+        _place_the_rest(fit, early, batches, random)
+        _refine(fit, batches, basis, effort, random)
+    except OutOfRangeError:
         return None
     return Absorbed(fit.pricer.centers(fit.clusters), np.maximum(fit.ledger.labels, 0), lenses)
 
 
-def _open(fit: BatchFit, early: Array, basis: int, lenses: list[Lens], random: np.random.Generator) -> bool:
-    """Take in the `early` rows with a surplus of clusters, and say whether it could be merged away."""
+def _open(fit: BatchFit, early: Array, basis: int, lenses: list[Lens], random: np.random.Generator) -> None:
+    """Take in the `early` rows with a surplus of clusters, and merge that away."""
     seen = fit.n_clusters
-    fit.look_through(lenses[-2:][0])
+    fit.look_through(lenses[-2] if len(lenses) > 1 else lenses[0])
     for size, births in BIRTHS:
         fit.place(np.sort(early[seen : seen + size * basis]), random, int(births * basis))
         seen += size * basis
@@ -76,9 +71,17 @@ def _open(fit: BatchFit, early: Array, basis: int, lenses: list[Lens], random: n
         seen += size
     for batch in np.array_split(early, 4):
         fit.revisit(np.sort(batch), fresh=False)
-    if is_merged := fit.merge():
-        fit.revisit(np.sort(first), fresh=True)  # they came before most clusters did
-    return is_merged
+    fit.merge()
+    fit.revisit(np.sort(first), fresh=True)  # they came before most clusters did
+
+
+def _place_the_rest(fit: BatchFit, early: Array, batches: list[Array], random: np.random.Generator) -> None:
+    is_new = np.ones(fit.rows.shape[0], bool)
+    is_new[early] = False
+    for batch in batches:
+        if len(new := batch[is_new[batch]]):
+            fit.place(new, random)
+    fit.merge()  # rare groups have started clusters all the way
 
 
 def _dealt(positions: Array, count: int) -> list[Array]:
@@ -89,8 +92,8 @@ def _dealt(positions: Array, count: int) -> list[Array]:
 
 def _refine(
     fit: BatchFit, batches: list[Array], basis: int, effort: Effort, random: np.random.Generator
-) -> bool:
-    """Make the later passes, and say whether a breath could be merged away."""
+) -> None:
+    """Make the later passes, until one gains little."""
     # The least effort matches Lloyd's steps, which stall sooner in small, many and wide clusters.
     n_rows, n_columns = fit.rows.count, fit.rows.shape[1]
     stall = math.sqrt(fit.n_clusters * min(max(n_columns, 96), 384)) / (n_rows / fit.n_clusters)
@@ -104,10 +107,9 @@ def _refine(
         # The first lists are the stalest, so a small gain from them says least.
         enough = SLIGHT_GAIN * ((1 if number else 0.25) + (stall / 10) ** 2) / effort.passes**2
         if len(fit.clusters.sizes) > fit.n_clusters:
-            if number and not fit.merge():
-                return False
+            if number:  # the fresh pass has filled the clusters that the breath started
+                fit.merge()
         elif np.mean(gains) < enough:
             if not number:
                 fit.dissolve()
-            break
-    return True
+            return

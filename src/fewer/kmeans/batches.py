@@ -19,6 +19,10 @@ FEWEST_BATCHES, MOST_BATCHES = 6, 8
 LEAST_MOMENTUM, MOMENTUM = 0.1, 0.6
 
 
+class OutOfRangeError(ArithmeticError):
+    """A mean is NaN, or too large for float32 to hold its square."""
+
+
 def _standing_out(costs: Array, factor: float) -> Array:
     """The places of the costs that are so many times the usual."""
     some = np.sort(costs[:: 1 + len(costs) // 256])
@@ -31,8 +35,11 @@ class BatchFit:
     def __init__(self, rows: DenseRows, seeds: Array, lens: Lens) -> None:
         self.rows, self.n_clusters, self.pricer = rows, len(seeds), Pricer.of(rows, lens)
         self.clusters = self.pricer.no_clusters()
-        self.ledger = Ledger.of(np.ones(rows.shape[0]) if rows.weights is None else rows.weights)
-        self.usual_weight = rows.weight / rows.count
+        # Weights are scaled to a mean of 1, for which rivals are guessed.
+        weights = (
+            np.ones(rows.shape[0]) if rows.weights is None else rows.weights / (rows.weight / rows.count)
+        )
+        self.ledger = Ledger.of(weights)
         steadiness = min(rows.count / len(seeds) / STEADY_ROWS, 1)
         self.batches = min(max(round(1 / steadiness), FEWEST_BATCHES), MOST_BATCHES)
         self._momentum = MOMENTUM * steadiness
@@ -42,7 +49,6 @@ class BatchFit:
 
     @property
     def is_in_range(self) -> bool:
-        """Whether float32 holds the squares of the means."""
         return bool(self.clusters.means.min() > -1e15 and self.clusters.means.max() < 1e15)
 
     def look_through(self, lens: Lens) -> None:
@@ -51,15 +57,14 @@ class BatchFit:
 
     def place(self, batch: Array, random: np.random.Generator, births: int = 0) -> None:
         """Put new rows in their cheapest clusters. `births` of them, or else strangers, start their own."""
-        bids = self.pricer.bid(batch, self.ledger, self.clusters, self.usual_weight)
-        fit = np.arange(len(batch)) if births else _standing_out(bids.costs, STRANGER)
-        self._settle(
-            batch, bids, self._costliest(batch, bids, fit, births or len(self.clusters.sizes) // 4, random)
-        )
+        bids = self.pricer.bid(batch, self.ledger, self.clusters, guessed_weight=1)
+        among = np.arange(len(batch)) if births else _standing_out(bids.costs, STRANGER)
+        born = self._costliest(batch, bids, among, births or len(self.clusters.sizes) // 4, random)
+        self._settle(batch, bids, born)
 
     def revisit(self, batch: Array, fresh: bool) -> float:
         """Move each row to its cheapest cluster, and return the share of their cost that this gains."""
-        bids = self.pricer.bid(batch, self.ledger, self._ahead(), self.usual_weight if fresh else None)
+        bids = self.pricer.bid(batch, self.ledger, self._ahead(), 1 if fresh else None)
         return self.pricer.move(batch, bids, self.ledger, self.clusters)
 
     def dissolve(self) -> None:
@@ -76,6 +81,7 @@ class BatchFit:
         bids, sizes = self.pricer.bid(batch, self.ledger, self.clusters, None), self.clusters.sizes
         misfits = _standing_out(bids.costs, MISFIT)
         born = self._costliest(batch, bids, misfits, births, random)
+        # A row that is kept back, as the last of its cluster, would leave its new one empty.
         here = np.bincount(bids.sources, self.ledger.weights[batch], len(sizes))
         return self._settle(batch, bids, born[(here < 0.999 * sizes)[bids.sources[born]]])
 
@@ -105,13 +111,11 @@ class BatchFit:
         send_ahead(self.clusters.means, self._trail[0], self.batches, self._momentum, self._trail[1])
         return Clusters(self._trail[1], self.clusters.sizes)
 
-    def merge(self) -> bool:
-        """Merge away the surplus of clusters, and say whether they were in range for that."""
-        is_in_range = self.is_in_range
-        if is_in_range and len(self.clusters.sizes) > self.n_clusters:
-            (self.clusters, homes), self._trail = (
-                joined(self.clusters, self.n_clusters, self.pricer.lens),
-                None,
-            )
+    def merge(self) -> None:
+        """Merge away the surplus of clusters."""
+        if not self.is_in_range:
+            raise OutOfRangeError
+        if len(self.clusters.sizes) > self.n_clusters:
+            self.clusters, homes = joined(self.clusters, self.n_clusters, self.pricer.lens)
+            self._trail = None
             rename(self.ledger.lists, homes)
-        return is_in_range

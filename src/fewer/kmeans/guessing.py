@@ -14,7 +14,8 @@ from fewer.rows.dense_pricer import Bids, Clusters, Pricer
 
 LENS_COLUMNS, LENS_CLUSTERS = 64, 200  # with fewer, projecting saves too little
 PRODUCTS_A_SQUARE = 512
-ROWS_A_DIRECTION, FARTHEST = 16, 16  # in spreads: an outlier should not take a direction for itself
+ROWS_A_DIRECTION = 16
+FARTHEST = 16  # in spreads: an outlier should not take a direction for itself
 PROBE_ROWS = 256
 # What guesses may add to the costs, and so to the inertia. With fewer clusters there is less to save.
 MOST_EXCESS, EXCESS_A_CLUSTER = 0.0125, 1.7e-6
@@ -42,7 +43,7 @@ def serves(fit: BatchFit, unseen: Array) -> bool:
     """Whether, for some of the `unseen` rows, the fit finds centres nearly as near as the nearest."""
     tried, centers = fit.rows.subset(unseen[:PROBE_ROWS], None), fit.pricer.centers(fit.clusters)
     tried.drawn_from = fit.rows
-    evenly = fit.clusters._replace(sizes=np.full(len(centers), fit.rows.weight))
+    evenly = fit.clusters._replace(sizes=np.full(len(centers), 1e9))  # so that a cost is a distance
     found = tried.squares_to(centers, _trial(fit, fit.pricer.lens, unseen, evenly).targets)
     return _excess(found, tried.nearest(centers).distances) <= MOST_EXCESS
 
@@ -59,8 +60,9 @@ def quickest(fit: BatchFit, choices: list[Lens], unseen: Array) -> Lens:
 
 
 def _trial(fit: BatchFit, lens: Lens, unseen: Array, clusters: Clusters | None = None) -> Bids:
+    """What some of the rows would bid. They stay in no cluster."""
     probe = unseen[:PROBE_ROWS]
-    bids = Pricer.of(fit.rows, lens).bid(probe, fit.ledger, clusters or fit.clusters, fit.usual_weight)
+    bids = Pricer.of(fit.rows, lens).bid(probe, fit.ledger, clusters or fit.clusters, guessed_weight=1)
     fit.ledger.labels[probe] = bids.sources
     return bids
 
