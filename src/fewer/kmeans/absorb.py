@@ -21,7 +21,7 @@ from fewer.rows.dense_lens import Lens
 # For each cluster that is wanted: the first batches' rows and how many of those start clusters, the rows
 # that are seen while that surplus lasts at the least effort, and the clusters that a breath starts.
 BIRTHS, OPENING_ROWS, BREATH = ((2, 1), (4, 0.3)), 24, 0.2
-LEAST_BASIS = 64  # fewer clusters count as so many, since a pass then costs little more than reading the rows
+FEW_CLUSTERS = 64  # fewer count as more, up to this many: a pass then costs little more than reading the rows
 RUN_ROWS = 16  # batches take turns at runs of rows, which are quicker to read than scattered ones
 FRESH_PASSES = 4  # one in so many tries all clusters
 FEWEST_PASSES, MOST_PASSES, SLIGHT_GAIN = 3, 5, 0.006  # after the first, at the least effort
@@ -38,7 +38,7 @@ def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.G
     """None if 8-bit guesses or float32's range do not serve these rows."""
     every = np.arange(rows.shape[0], dtype=np.uint32)
     every = every if rows.weights is None else every[rows.weights > 0]
-    basis = min(max(n_clusters, LEAST_BASIS), len(every) // 8)
+    basis = min(max(n_clusters, min(4 * n_clusters, FEW_CLUSTERS)), len(every) // 8)
     early = random.choice(every, min(len(every), int(effort.passes * OPENING_ROWS * basis)), replace=False)
     lenses = guessing.lenses(rows, early, n_clusters, random)
     fit = BatchFit(rows, early[:n_clusters], lenses[-1])

@@ -13,7 +13,7 @@ from fewer.kmeans.polish import polish
 from fewer.kmeans.search import EFFORTS, WORTHWHILE, Effort, breathe, converge, isolate, seed
 from fewer.kmeans.sketch import directions, sketch
 from fewer.progress import announce
-from fewer.rows.base import Rows
+from fewer.rows.base import Nearest, Rows
 from fewer.rows.choose import for_clusters
 from fewer.rows.dense import DenseRows
 from fewer.rows.memory import MemoryRows
@@ -25,7 +25,7 @@ FRESH_START_WORK, MOST_STARTS = 72_000, 40
 PATIENT_WORK = 150_000  # rows × centres, from which the best effort has twice the patience
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from these on: clusters, columns, their product, and rows for each cluster.
-CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 5, 8, 2048, 8
+CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 2, 8, 1536, 8
 ABSORBED_ROWS = 300  # for each cluster
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
@@ -95,7 +95,7 @@ class Pipeline:
         from fewer.kmeans.absorb import absorb
         from fewer.rows.dense_sieve import tracker_for
 
-        sample = self._draw(max(ABSORBED_ROWS * self.n_clusters, 4 * SEED_ROWS))
+        sample = self._draw(max(ABSORBED_ROWS * self.n_clusters, 2 * SEED_ROWS))
         assert isinstance(sample, DenseRows)
         is_whole = sample is self.rows
         is_ample = sample.count >= CROWD_ROWS * self.n_clusters
@@ -124,7 +124,9 @@ class Pipeline:
 
         def attempt(centers: Array | None) -> tuple[Outcome, float]:
             announce("Drawing a sample")
-            state = replace(self, rows=for_clusters(self._draw(size, centers), self.n_clusters)).run().state
+            sample = self.rows.sample(size, int(self.random.integers(2**31)), centers)
+            state = replace(self, rows=for_clusters(sample, self.n_clusters)).run().state
+            del sample
             least_gain = min(self._least_gain(state) * DEAR_PASSES, MOST_FORGONE * state.inertia)
             reach = state.tracker.reach()
             # The sample's state is dropped before the passes, to free its rows.
@@ -164,10 +166,17 @@ class Pipeline:
         least = min(self.rows.shape[0] // 8, TELLING_ROWS) if self.effort.breaths else 0
         return max(int(size), 4 * self._seed_size, least)
 
-    def _draw(self, size: int, centers: Array | None = None) -> MemoryRows:
-        if isinstance(self.rows, MemoryRows) and 2 * size > self.rows.shape[0]:
-            return self.rows
-        return self.rows.sample(size, int(self.random.integers(2**31)), centers)
+    def _draw(self, size: int, far_from: Clustering | None = None) -> MemoryRows:
+        rows = self.rows
+        assert isinstance(rows, MemoryRows)
+        if 2 * size > rows.shape[0]:
+            return rows
+        seed = int(self.random.integers(2**31))
+        if far_from and far_from.rows is rows:  # the distances are known
+            tracker = far_from.tracker
+            assert isinstance(tracker, MemoryTracker)
+            return rows.sample_by(size, seed, Nearest(tracker.labels, tracker.distances().copy()))
+        return rows.sample(size, seed, far_from.means() if far_from else None)
 
     def _moved(self, state: Clustering, rows: Rows) -> Clustering:
         return state if rows is state.rows else Clustering.start(rows, state.means(), self.spherical)
@@ -185,7 +194,7 @@ class Pipeline:
     def _searched(self, state: Clustering, by_distance: bool) -> Clustering:
         """Mend local minima, on a sample that favours rows far from the centres if `by_distance`."""
         announce("Searching for better centres")
-        sample, effort = self._draw(self._search_size, state.means() if by_distance else None), self.effort
+        sample, effort = self._draw(self._search_size, state if by_distance else None), self.effort
         breaths = effort.breaths + 2 * by_distance
         # A sample above its share has fewer rounds.
         if sample.stored * (self.n_clusters + READING) > SLIGHT_WORK:

@@ -15,7 +15,7 @@ from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.kernels import pool
 from fewer.rows import sampling
-from fewer.rows.base import Rows
+from fewer.rows.base import Nearest, Rows
 from fewer.rows.device import Device
 from fewer.rows.tracker import MemoryTracker
 
@@ -150,10 +150,14 @@ class MemoryRows(Rows):
     def sample(self, size: int, seed: int, centers: Array | None = None) -> Self:
         if size >= self.shape[0]:
             return self
+        return self.sample_by(size, seed, None if centers is None else self.nearest(centers))
+
+    def sample_by(self, size: int, seed: int, nearest: Nearest | None) -> Self:
+        """Favouring the rows that are far from their `nearest` centres, whose distances are written over."""
         worth = None
-        if centers is not None:
-            labels, distances = map(self.device.get, self.nearest(centers))
-            worth = sampling.importance(labels, distances, len(centers), self.weights, self.weight)
+        if nearest is not None:
+            labels, distances = map(self.device.get, nearest)
+            worth = sampling.importance(labels, distances, self.weights, self.weight)
         sample = self.subset(*sampling.draw(self.shape[0], size, seed, self.weights, worth))
         sample.drawn_from = self
         return sample

@@ -23,15 +23,13 @@ def draw(
     return positions, repeats * step / worth[positions]
 
 
-def importance(
-    labels: Array, distances: Array, n_clusters: int, weights: Array | None, weight: float
-) -> Array:
+def importance(labels: Array, distances: Array, weights: Array | None, weight: float) -> Array:
     """Each row's worth, written over its squared distance. `weight` is that of all the rows.
 
     Half of the draws go by weight times squared distance, and most of the rest by weight. Some are
     shared equally among the clusters, or a lone row that has its own centre would be lost.
     """
-    sizes = np.bincount(labels, weights, n_clusters)
+    sizes = np.bincount(labels, weights)
     total = distances.sum() if weights is None else distances @ weights
     shares = 0.75 / weight + 0.25 / (len(sizes) * np.where(sizes > 0, sizes, np.inf))
     distances += ((total or 1.0) * shares)[labels]
