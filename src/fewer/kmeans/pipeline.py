@@ -21,7 +21,7 @@ from fewer.rows.tracker import MemoryTracker
 
 SEED_ROWS = 1024
 TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
-FRESH_START_WORK, MOST_STARTS = 72_000, 40
+FRESH_START_VALUES, MOST_STARTS = 12_000, 40
 PATIENT_WORK = 150_000  # rows × centres, from which the best effort has twice the patience
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from these on: clusters, columns, their product, and rows for each cluster.
@@ -61,10 +61,8 @@ class Pipeline:
     def run(self) -> Outcome:
         """At the best effort, small data is worth starting on afresh many times."""
         n_rows, n_columns = self.rows.shape
-        starts = (
-            min(max(FRESH_START_WORK // (n_rows * (n_columns + 8)), 1), MOST_STARTS) if self._thorough else 1
-        )
-        return min((self._once() for _ in range(starts)), key=lambda attempt: attempt.state.inertia)
+        starts = min(max(int((FRESH_START_VALUES / (n_rows * (n_columns + 8))) ** 2), 1), MOST_STARTS)
+        return min((self._once() for _ in range(starts if self._thorough else 1)), key=lambda attempt: attempt.state.inertia)
 
     def _once(self) -> Outcome:
         if not isinstance(self.rows, MemoryRows):
