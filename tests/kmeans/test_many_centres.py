@@ -17,6 +17,7 @@ from fewer.rows.dense_lens import Lens
 from fewer.rows.dense_pricer import Clusters, joined
 
 K = 80
+LENSES = {"plain": Lens(np.eye(70, 0)), "narrow": Lens(np.eye(70, 16)), "float32": Lens(np.eye(70, 0), False)}
 
 
 def planted(n_rows=6000, n_columns=64, n_groups=K, noise=0.3):
@@ -43,12 +44,13 @@ def test_the_fast_effort_ends_below_converged_lloyd(noise):
     assert fewer.KMeans(K, effort="fast").fit(X).inertia_ < theirs.inertia_
 
 
-def fitted_in_batches(projected):
+def fitted_in_batches(lens):
     """Weighted rows of 70 columns, all placed in 210 clusters."""
     random = np.random.default_rng(0)
     X = planted(900, 70, noise=1)[0] * np.arange(1, 71, dtype=np.float32) ** -1 + 50
     rows, order = DenseRows(X, 0.5 + random.random(900)), random.permutation(900).astype(np.uint32)
-    fit = BatchFit(rows, order[:200], Lens(np.eye(70, 16 * projected)))
+    fit = BatchFit(rows, order[:200])
+    fit.look_through(LENSES[lens])
     fit.place(order[200:], random, births=10)
     return X, fit
 
@@ -60,9 +62,9 @@ def assert_follows_labels(X, fit):
     np.testing.assert_allclose(fit.pricer.centers(fit.clusters), means, rtol=1e-6)
 
 
-@pytest.mark.parametrize("projected", [False, True])
-def test_means_and_sizes_follow_moves_and_merges(projected):
-    X, fit = fitted_in_batches(projected)
+@pytest.mark.parametrize("lens", LENSES)
+def test_means_and_sizes_follow_moves_and_merges(lens):
+    X, fit = fitted_in_batches(lens)
     assert_follows_labels(X, fit)
     for count, fresh in ((210, False), (150, True), (40, False)):
         fit.n_clusters = count
@@ -72,9 +74,9 @@ def test_means_and_sizes_follow_moves_and_merges(projected):
         assert_follows_labels(X, fit)
 
 
-@pytest.mark.parametrize("projected", [False, True])
-def test_prices_are_what_a_move_adds_to_the_inertia(projected):
-    X, fit = fitted_in_batches(projected)
+@pytest.mark.parametrize("lens", LENSES)
+def test_prices_are_what_a_move_adds_to_the_inertia(lens):
+    X, fit = fitted_in_batches(lens)
     sizes, every = 2 + 5 * np.random.default_rng(0).random(210), np.arange(900, dtype=np.uint32)
     squares = ((X[:, None] - fit.pricer.centers(fit.clusters)) ** 2).sum(axis=2) * fit.rows.unit_scale**2
     for guessed_weight in (1.0, None):
@@ -86,11 +88,27 @@ def test_prices_are_what_a_move_adds_to_the_inertia(projected):
         assert bids.costs.sum() < 1.01 * expected.min(axis=1).sum()
 
 
-def test_groups_too_tight_for_8_bits_are_left_to_the_exact_search():
+@pytest.mark.parametrize(("gap", "lenses"), [(0, [True]), (100, [False]), (1e5, None)])
+def test_tight_groups_take_float32_or_else_the_exact_search(gap, lenses):
     X, truth = planted()
-    X = X + 1e5 * (truth[:, None] % 2)
-    assert absorb(DenseRows(X), K, EFFORTS["fast"], np.random.default_rng(0)) is None
+    X = X + np.float32(gap) * (truth[:, None] % 2)
+    found = absorb(DenseRows(X), K, EFFORTS["fast"], np.random.default_rng(0))
+    assert (found and [lens.rounds for lens in found.lenses]) == lenses
     assert adjusted_rand_score(truth, fewer.KMeans(K).fit_predict(X)) == 1
+
+
+@pytest.mark.parametrize("effort", ["fast", "normal"])
+def test_far_rows_that_the_sample_missed_get_centres(effort):
+    X, truth = planted(200_000, noise=0.1)
+    X[[5, 77_777, 77_778], 0], truth[[5, 77_777, 77_778]] = (1e4, -1e4, -1e4), (K, K + 1, K + 1)
+    assert adjusted_rand_score(truth, fewer.KMeans(K + 2, effort=effort).fit_predict(X)) == 1
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_many_centres_of_few_columns_end_below_lloyd(n_columns):
+    X = np.random.default_rng(0).standard_normal((12_000, n_columns))
+    theirs = cluster.KMeans(400, random_state=0).fit(X)
+    assert fewer.KMeans(400).fit(X).inertia_ < theirs.inertia_
 
 
 @pytest.mark.parametrize("size", [1e3, 1e18, 1e30])
@@ -207,7 +225,7 @@ def test_merging_near_clusters_only_costs_little_more_than_wards_linkage(count):
 def test_no_cluster_is_left_to_be_emptied_by_the_exact_pass():
     """Early rows whose group has no cluster yet gather in a few, which their old rivals cannot break up."""
     X, _ = planted(3000, 64, 200)
-    fit = BatchFit(DenseRows(X), np.arange(0, 3000, 15, dtype=np.uint32), Lens(np.empty((64, 0))))
+    fit = BatchFit(DenseRows(X), np.arange(0, 3000, 15, dtype=np.uint32))
     strays = np.arange(1, 3000, 15, dtype=np.uint32)
     bids = fit.pricer.bid(strays, fit.ledger, fit.clusters, 1.0)
     fit.ledger.lists[strays] = bids.targets[:] = 0

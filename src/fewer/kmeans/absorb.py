@@ -1,4 +1,4 @@
-"""Finding many centres of many columns, where a pass is dear and Lloyd's steps gain little.
+"""Finding many or wide centres, where a pass is dear and Lloyd's steps gain little.
 
 Rows come in batches, and each goes where it adds least to the inertia (Hartigan's rule), so the centres
 improve during a pass. At first the costliest rows start clusters of their own. That surplus is merged
@@ -35,14 +35,14 @@ class Absorbed(NamedTuple):
 
 
 def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.Generator) -> Absorbed | None:
-    """None if 8-bit guesses or float32's range do not serve these rows."""
+    """None if float32's precision or range does not serve these rows."""
     every = np.arange(rows.shape[0], dtype=np.uint32)
     every = every if rows.weights is None else every[rows.weights > 0]
     basis = min(max(n_clusters, min(4 * n_clusters, FEW_CLUSTERS)), len(every) // 8)
     early = random.choice(every, min(len(every), int(effort.passes * OPENING_ROWS * basis)), replace=False)
-    lenses = guessing.lenses(rows, early, n_clusters, random)
-    fit = BatchFit(rows, early[:n_clusters], lenses[-1])
-    if not (fit.is_in_range and guessing.serves(fit, early[n_clusters:])):
+    fit = BatchFit(rows, early[:n_clusters])
+    lenses = guessing.lenses(fit, early, random) if fit.is_in_range else []
+    if not lenses:
         return None
     batches = _dealt(every, fit.batches)
     try:

@@ -32,8 +32,8 @@ def _standing_out(costs: Array, factor: float) -> Array:
 class BatchFit:
     """The clusters so far, one for each seed at first, and the labels of the rows that have been seen."""
 
-    def __init__(self, rows: DenseRows, seeds: Array, lens: Lens) -> None:
-        self.rows, self.n_clusters, self.pricer = rows, len(seeds), Pricer.of(rows, lens)
+    def __init__(self, rows: DenseRows, seeds: Array) -> None:
+        self.rows, self.n_clusters, self.pricer = rows, len(seeds), Pricer.of(rows, Lens.plain(rows))
         self.clusters = self.pricer.no_clusters()
         # Weights are scaled to a mean of 1, for which rivals are guessed.
         weights = (

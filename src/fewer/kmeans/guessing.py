@@ -1,4 +1,4 @@
-"""How rows' cheapest clusters are guessed: along which directions, and whether 8 bits will do at all."""
+"""How rows' cheapest clusters are guessed: along which directions, and whether 8 bits will do."""
 
 import math
 
@@ -8,7 +8,6 @@ from fewer.arrays import Array
 from fewer.kmeans.batches import BatchFit
 from fewer.kmeans.sketch import leading_directions
 from fewer.rows.array import ArrayRows
-from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens, framed
 from fewer.rows.dense_pricer import Bids, Clusters, Pricer
 
@@ -21,10 +20,13 @@ PROBE_ROWS = 256
 MOST_EXCESS, EXCESS_A_CLUSTER = 0.0125, 1.7e-6
 
 
-def lenses(rows: DenseRows, shuffled: Array, n_clusters: int, random: np.random.Generator) -> list[Lens]:
-    """Those worth trying, from the narrowest to the plain one, which shows all columns."""
-    n_columns = rows.shape[1]
-    plain = Lens(np.empty((n_columns, 0)))
+def lenses(fit: BatchFit, shuffled: Array, random: np.random.Generator) -> list[Lens]:
+    """Those worth trying, from the narrowest to a plain one. The `shuffled` rows start with the seeds."""
+    rows, n_clusters, n_columns = fit.rows, fit.n_clusters, fit.rows.shape[1]
+    plain, unseen = Lens.plain(rows), shuffled[n_clusters:]
+    if not _serves(fit, plain, unseen):
+        unrounded = Lens.plain(rows, rounds=False)
+        return [unrounded] if _serves(fit, unrounded, unseen) else []
     # Finding directions costs as their square, and must be paid for by the products that they spare.
     span = min(n_columns, n_clusters, math.isqrt(rows.count * n_clusters // PRODUCTS_A_SQUARE))
     if span < LENS_COLUMNS or n_clusters < LENS_CLUSTERS:
@@ -39,12 +41,12 @@ def lenses(rows: DenseRows, shuffled: Array, n_clusters: int, random: np.random.
     return [*(Lens(basis[:, -len(turn) :] @ turn) for turn in turns), plain]
 
 
-def serves(fit: BatchFit, unseen: Array) -> bool:
-    """Whether, for some of the `unseen` rows, the fit finds centres nearly as near as the nearest."""
+def _serves(fit: BatchFit, lens: Lens, unseen: Array) -> bool:
+    """Whether, for some of the `unseen` rows, the lens finds centres nearly as near as the nearest."""
     tried, centers = fit.rows.subset(unseen[:PROBE_ROWS], None), fit.pricer.centers(fit.clusters)
     tried.drawn_from = fit.rows
     evenly = fit.clusters._replace(sizes=np.full(len(centers), 1e9))  # so that a cost is a distance
-    found = tried.squares_to(centers, _trial(fit, fit.pricer.lens, unseen, evenly).targets)
+    found = tried.squares_to(centers, _trial(fit, lens, unseen, evenly).targets)
     return _excess(found, tried.nearest(centers).distances) <= MOST_EXCESS
 
 

@@ -9,6 +9,7 @@ from fewer.rows.tracker import MemoryTracker
 
 LEAST_REACH = 0.1
 SWAP_DARING = 0.5
+MOST_ADOPTED = 256  # or one for each cluster
 SEPARATION = 2  # at 1 no single move gains, but regrouping still may
 # What a cluster's first, second, ... new centre is worth, as a share of its error.
 FURTHER_SPLITS = np.arange(1, 33)[:, None] ** -1.2
@@ -59,6 +60,17 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
     return Clustering.start(
         state.rows, ward(state.means(), state.totals.weights, n_clusters)[0], state.spherical
     )
+
+
+def adopt(state: Clustering, reach: float) -> Array:
+    """The centres after rows beyond that squared distance have stood as clusters in a merge, with no pass."""
+    tracker, n_clusters = state.tracker, len(state.centers)
+    assert isinstance(tracker, MemoryTracker)
+    far = np.flatnonzero((tracker.distances() > reach) & (tracker.costs() > 0))
+    far = far[np.argsort(-tracker.costs()[far], kind="stable")[: max(n_clusters, MOST_ADOPTED)]]
+    weights = np.ones(len(far)) if tracker.rows.weights is None else tracker.rows.weights[far]
+    means = np.concatenate([state.centers, tracker.rows.take(far)])
+    return ward(means, np.concatenate([state.totals.weights, weights]), n_clusters)[0]
 
 
 def join_costs(state: Clustering) -> Array:

@@ -24,9 +24,10 @@ TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
 FRESH_START_VALUES, MOST_STARTS = 12_000, 40
 PATIENT_WORK = 150_000  # rows × centres, from which the best effort has twice the patience
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
-# Rows are absorbed in batches from these on: clusters, columns, their product, and rows for each cluster.
-CROWD_CLUSTERS, CROWD_COLUMNS, CROWD_VALUES, CROWD_ROWS = 2, 8, 1536, 8
+# Rows are absorbed in batches from these on: clusters × (columns + 4), and rows for each cluster.
+CROWD_WORK, CROWD_ROWS = 1600, 8
 ABSORBED_ROWS = 300  # for each cluster
+NARROW_COLUMNS = 64  # with fewer, a sample costs little to copy, and the last pass gains little from labels
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
 GATHERED_ROWS_A_CLUSTER = 5000
@@ -38,6 +39,7 @@ READING = 32  # reading a value costs as much as comparing it with so many centr
 HEAVY_TAIL = 50
 # and one this many times beyond all of a sample's rows shows that the sample missed something.
 SURPRISE = 4
+HASTY_SHARE = 0.01  # of the inertia: at the least effort, missed rows that make less are not worth a pass
 LONE_SHARE = 0.1  # of the inertia: one row that makes so much is worth a second look in a tiny fit
 
 
@@ -62,7 +64,10 @@ class Pipeline:
         """At the best effort, small data is worth starting on afresh many times."""
         n_rows, n_columns = self.rows.shape
         starts = min(max(int((FRESH_START_VALUES / (n_rows * (n_columns + 8))) ** 2), 1), MOST_STARTS)
-        return min((self._once() for _ in range(starts if self._thorough else 1)), key=lambda attempt: attempt.state.inertia)
+        return min(
+            (self._once() for _ in range(starts if self._thorough else 1)),
+            key=lambda attempt: attempt.state.inertia,
+        )
 
     def _once(self) -> Outcome:
         if not isinstance(self.rows, MemoryRows):
@@ -93,7 +98,8 @@ class Pipeline:
         from fewer.kmeans.absorb import absorb
         from fewer.rows.dense_sieve import tracker_for
 
-        sample = self._draw(max(ABSORBED_ROWS * self.n_clusters, 2 * SEED_ROWS))
+        size = max(ABSORBED_ROWS * self.n_clusters, 2 * SEED_ROWS)
+        sample = self._draw(size, least_saving=1.25 if self.rows.shape[1] < NARROW_COLUMNS else 2)
         assert isinstance(sample, DenseRows)
         is_whole = sample is self.rows
         is_ample = sample.count >= CROWD_ROWS * self.n_clusters
@@ -104,8 +110,11 @@ class Pipeline:
         del sample  # its rows are freed before all are read
         announce_step(1)
         state = Clustering.start(self.rows, found.centers, self.spherical, tracker)
-        if not is_whole and _is_surprising(state, _heavy_reach(state)):
-            return self._mended(state)
+        if not is_whole and _is_surprising(state, reach := _heavy_reach(state)):
+            if self.effort.breaths:
+                return self._mended(state)
+            if _cost_beyond(state, reach) > HASTY_SHARE * state.inertia:
+                state = Clustering.start(self.rows, moves.adopt(state, reach), self.spherical)
         if self._thorough:
             return self._finished(self._searched(state, by_distance=False))
         return self._iterated(state, self._least_gain(state), needs_steps=bool(self.effort.breaths))
@@ -143,10 +152,9 @@ class Pipeline:
 
     @property
     def _is_crowded(self) -> bool:
-        count, n_columns = self.n_clusters, self.rows.shape[1]
-        values = count * n_columns * (2 if self._thorough else 1)  # its lower minima are then worth more time
-        is_large = count >= CROWD_CLUSTERS and n_columns >= CROWD_COLUMNS and values >= CROWD_VALUES
-        return is_large and isinstance(self.rows, DenseRows)
+        work = self.n_clusters * (self.rows.shape[1] + 4)
+        least = CROWD_WORK / 2 if self._thorough else CROWD_WORK  # its lower minima are worth more time
+        return self.n_clusters > 1 and work >= least and isinstance(self.rows, DenseRows)
 
     @property
     def _is_tiny(self) -> bool:
@@ -164,10 +172,10 @@ class Pipeline:
         least = min(self.rows.shape[0] // 8, TELLING_ROWS) if self.effort.breaths else 0
         return max(int(size), 4 * self._seed_size, least)
 
-    def _draw(self, size: int, far_from: Clustering | None = None) -> MemoryRows:
+    def _draw(self, size: int, far_from: Clustering | None = None, least_saving: float = 2) -> MemoryRows:
         rows = self.rows
         assert isinstance(rows, MemoryRows)
-        if 2 * size > rows.shape[0]:
+        if least_saving * size > rows.shape[0]:
             return rows
         seed = int(self.random.integers(2**31))
         if far_from and far_from.rows is rows:  # the distances are known
@@ -247,11 +255,15 @@ def _heavy_reach(state: Clustering) -> float:
 
 def _is_surprising(state: Clustering, reach: float) -> bool:
     """Whether the rows beyond that squared distance cost enough to deserve a centre."""
-    tracker = state.tracker
-    if tracker.reach() <= reach:
+    if state.tracker.reach() <= reach:
         return False
+    return bool(_cost_beyond(state, reach) >= WORTHWHILE * moves.join_costs(state).min())
+
+
+def _cost_beyond(state: Clustering, reach: float) -> float:
+    tracker = state.tracker
     assert isinstance(tracker, MemoryTracker)
-    return bool(tracker.costs() @ (tracker.distances() > reach) >= WORTHWHILE * moves.join_costs(state).min())
+    return float(tracker.costs() @ (tracker.distances() > reach))
 
 
 def announce_step(step: int) -> None:

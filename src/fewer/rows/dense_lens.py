@@ -22,14 +22,18 @@ def framed(rows: MemoryRows, points: Array) -> Array:
 
 
 class Lens:
-    """With no directions, all columns are compared."""
+    """With no directions, all columns are compared, and then rounding to 8 bits may be forgone."""
 
-    def __init__(self, basis: Array) -> None:
-        self.count = basis.shape[1]
+    def __init__(self, basis: Array, rounds: bool = True) -> None:
+        self.count, self.rounds = basis.shape[1], rounds
         padded = np.pad(basis.T.astype(np.float32), ((0, 0), (0, -len(basis) % 16)))
         packed, biases, steps, *_ = coarse.rounded(np.ascontiguousarray(padded))
         self.directions = packed, biases, steps
         self._matrix = (packed.view(f"i{4 // GROUP}") * steps[:, None]).T
+
+    @classmethod
+    def plain(cls, rows: MemoryRows, rounds: bool = True) -> "Lens":
+        return cls(np.empty((rows.shape[1], 0)), rounds)
 
     @np.errstate(over="ignore", invalid="ignore")
     def view(self, points: Array) -> Array:

@@ -111,7 +111,10 @@ class Pricer:
         """The means in 8 bits, and the factors that turn a product with them into a cost for that weight."""
         packed, biases, steps, lengths, _ = coarse.rounded(self.lens.view(clusters.means))
         shares = (clusters.sizes / (clusters.sizes + weight)).astype(np.float32)
-        return packed, biases, -2 * shares * steps, shares * lengths**2, shares
+        slopes, floats = (
+            (-2 * shares * steps, clusters.means[:0]) if self.lens.rounds else (-2 * shares, clusters.means)
+        )
+        return packed, biases, slopes, shares * lengths**2, shares, floats
 
     def move(self, positions: Array, bids: Bids, ledger: Ledger, clusters: Clusters) -> float:
         """Update the clusters for bids of rows that were all in one, or all in none.

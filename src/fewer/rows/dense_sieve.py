@@ -13,7 +13,7 @@ from fewer.rows.dense_lens import Lens, framed
 from fewer.rows.dense_tracker import DenseTracker
 from fewer.rows.tracker import by_label
 
-LEAST_CLUSTERS = 200
+LEAST_CLUSTERS, LEAST_VALUES = 200, 10_000  # of the centres
 PLAIN_COLUMNS = 128  # with more, a sieve on all columns is no quicker than the 8-bit screen
 PROBE_PANELS = 4
 LOOSENESS = 1.1  # in squared distance: about what the sieve allows for rounding
@@ -23,8 +23,8 @@ TEST_COLUMNS = 16  # testing a product costs as much as so many more columns wou
 def tracker_for(rows: DenseRows, centers: Array, hints: Array, lenses: list[Lens]) -> DenseTracker | None:
     """With the lens, of those from the narrowest to the plain one, that spares most work, if any does."""
     *narrow, plain = lenses
-    is_plain_enough = rows.shape[1] <= PLAIN_COLUMNS
-    if len(centers) < LEAST_CLUSTERS or not (narrow or is_plain_enough):
+    is_plain_enough = plain.rounds and rows.shape[1] <= PLAIN_COLUMNS
+    if len(centers) < LEAST_CLUSTERS or centers.size < LEAST_VALUES or not (narrow or is_plain_enough):
         return None
     order, best = by_label(hints, len(centers)), plain
     if narrow:
