@@ -22,6 +22,8 @@ FITS = [
     ("blobs 3M × 2", lambda: inputs.blobs(3 * 10**6, 2, 4), 4, np.float64, 3),
     ("blobs 100,000 × 300", lambda: inputs.blobs(100_000, 300, 12), 12, np.float32, 3),
     ("blobs 100,000 × 1,000", lambda: inputs.blobs(100_000, 1000, 2), 2, np.float32, 3),
+    ("wide blobs 35,000 × 850", lambda: inputs.blobs(35_000, 850, 3, spread=30), 2, np.float32, 5),
+    ("wide blobs 3,300 × 600", lambda: inputs.blobs(3300, 600, 400, spread=25), 330, np.float32, 3),
     ("blobs 60,000 × 128", lambda: inputs.blobs(60_000, 128, 40), 40, np.float64, 3),
     ("embeddings 40,000 × 96", lambda: inputs.embeddings(40_000, 96, 300), 600, np.float32, 1),
 ]

@@ -10,6 +10,8 @@ from benchmarks.harness import Line, data_file, race, wanted
 
 FITS = [
     ("s4", lambda: np.load(data_file("clusters/s4.npz"))["X"], 15),
+    ("s2", lambda: np.load(data_file("clusters/s2.npz"))["X"], 10),
+    ("a1", lambda: np.load(data_file("clusters/a1.npz"))["X"], 20),
     ("a3", lambda: np.load(data_file("clusters/a3.npz"))["X"], 50),
     ("a3", lambda: np.load(data_file("clusters/a3.npz"))["X"], 30),
     ("digits", lambda: load_digits().data, 10),

@@ -11,6 +11,7 @@ from benchmarks.harness import race, wanted
 SLOW_ENOUGH = 0.05  # seconds: the target applies to peers that take longer
 FITS = [
     ("pixels", inputs.pixels, 64, 5),
+    ("pixels", inputs.pixels, 512, 3),
     ("blobs 1M × 8", lambda: inputs.blobs(10**6, 8, 100), 100, 3),
     ("MNIST 43", inputs.mnist_components, 256, 3),
     ("MNIST 784", inputs.mnist, 10, 5),
@@ -19,6 +20,10 @@ FITS = [
     ("noise 100,000 × 128", lambda: inputs.noise(100_000, 128), 1024, 1),
     ("wide blobs 100,000 × 256", lambda: inputs.blobs(100_000, 256, 200, spread=4), 1024, 1),
     ("falling spectrum 200,000 × 128", lambda: inputs.falling_spectrum(200_000, 128, np.float32), 1024, 1),
+    ("falling spectrum 400,000 × 24", lambda: inputs.falling_spectrum(400_000, 24, np.float32), 1500, 1),
+    ("noise 100,000 × 40", lambda: inputs.noise(100_000, 40), 2400, 1),
+    ("noise 700,000 × 3", lambda: inputs.noise(700_000, 3), 1200, 1),
+    ("lognormal 1M × 20", lambda: np.exp(inputs.noise(10**6, 20)), 1000, 1),
     ("embeddings 200,000 × 384", lambda: inputs.embeddings(200_000, 384, 5000), 4096, 1),
 ]
 
