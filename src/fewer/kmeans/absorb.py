@@ -105,7 +105,7 @@ def _refine(
         else:
             gains = [fit.revisit(batch, fresh=number % FRESH_PASSES == 1) for batch in batches]
         # The first lists are the stalest, so a small gain from them says least.
-        enough = SLIGHT_GAIN * ((1 if number else 0.25) + (stall / 10) ** 2) / effort.passes**2
+        enough = SLIGHT_GAIN * ((1 if number else 0.25) + (stall / 10) ** 2) / effort.passes**1.5
         if len(fit.clusters.sizes) > fit.n_clusters:
             if number:  # the fresh pass has filled the clusters that the breath started
                 fit.merge()

@@ -63,7 +63,7 @@ def merge(state: Clustering, n_clusters: int) -> Clustering:
 
 
 def adopt(state: Clustering, reach: float) -> Array:
-    """The centres after rows beyond that squared distance have stood as clusters in a merge, with no pass."""
+    """New centres: rows beyond that squared distance become clusters, and as many are merged away."""
     tracker, n_clusters = state.tracker, len(state.centers)
     assert isinstance(tracker, MemoryTracker)
     far = np.flatnonzero((tracker.distances() > reach) & (tracker.costs() > 0))

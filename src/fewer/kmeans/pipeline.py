@@ -27,6 +27,7 @@ SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stal
 # Rows are absorbed in batches from these on: clusters × (columns + 4), and rows for each cluster.
 CROWD_WORK, CROWD_ROWS = 1600, 8
 ABSORBED_ROWS = 300  # for each cluster
+FEW_ABSORBED_ROWS = 6000  # up to so many, twice as many cost little
 NARROW_COLUMNS = 64  # with fewer, a sample costs little to copy, and the last pass gains little from labels
 GROWTH = 8  # from one sample to the next
 GATHERED_SAMPLE_VALUES = 2**25
@@ -64,10 +65,8 @@ class Pipeline:
         """At the best effort, small data is worth starting on afresh many times."""
         n_rows, n_columns = self.rows.shape
         starts = min(max(int((FRESH_START_VALUES / (n_rows * (n_columns + 8))) ** 2), 1), MOST_STARTS)
-        return min(
-            (self._once() for _ in range(starts if self._thorough else 1)),
-            key=lambda attempt: attempt.state.inertia,
-        )
+        attempts = (self._once() for _ in range(starts if self._thorough else 1))
+        return min(attempts, key=lambda attempt: attempt.state.inertia)
 
     def _once(self) -> Outcome:
         if not isinstance(self.rows, MemoryRows):
@@ -98,7 +97,8 @@ class Pipeline:
         from fewer.kmeans.absorb import absorb
         from fewer.rows.dense_sieve import tracker_for
 
-        size = max(ABSORBED_ROWS * self.n_clusters, 2 * SEED_ROWS)
+        size = ABSORBED_ROWS * self.n_clusters
+        size = max(size, min(2 * size, FEW_ABSORBED_ROWS), 2 * SEED_ROWS)
         sample = self._draw(size, least_saving=1.25 if self.rows.shape[1] < NARROW_COLUMNS else 2)
         assert isinstance(sample, DenseRows)
         is_whole = sample is self.rows

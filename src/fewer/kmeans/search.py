@@ -40,7 +40,7 @@ class Effort:
     finish: float
     """On all rows, that share is `tol` times this."""
     passes: float
-    """Where rows are absorbed in batches, the passes are this many times those that match Lloyd's result."""
+    """Where rows are absorbed, the most passes are this many times those that match Lloyd's result."""
 
 
 EFFORTS = {
