@@ -44,6 +44,12 @@ def test_the_fast_effort_ends_below_converged_lloyd(noise):
     assert fewer.KMeans(K, effort="fast").fit(X).inertia_ < theirs.inertia_
 
 
+def test_the_fast_effort_ends_below_lloyd_with_far_more_groups_than_clusters():
+    X, _ = planted(20_000, 256, 1500, noise=1)
+    theirs = cluster.KMeans(100, init="random", max_iter=25, n_init=1, random_state=0).fit(X)
+    assert fewer.KMeans(100, effort="fast").fit(X).inertia_ < 0.99 * theirs.inertia_
+
+
 def fitted_in_batches(lens):
     """Weighted rows of 70 columns, all placed in 210 clusters."""
     random = np.random.default_rng(0)

@@ -22,6 +22,8 @@ from fewer.rows.dense_lens import Lens
 # that are seen while that surplus lasts at the least effort, and the clusters that a breath starts.
 BIRTHS, OPENING_ROWS, BREATH = ((2, 1), (4, 0.3)), 24, 0.2
 FEW_CLUSTERS = 64  # fewer count as more, up to this many: a pass then costs little more than reading the rows
+# In many columns, merged groups seldom part again, so the surplus lasts for up to half of the rows.
+MANY_COLUMNS = 128
 RUN_ROWS = 16  # batches take turns at runs of rows, which are quicker to read than scattered ones
 FRESH_PASSES = 4  # one in so many tries all clusters
 FEWEST_PASSES, MOST_PASSES, SLIGHT_GAIN = 3, 5, 0.006  # after the first, at the least effort
@@ -39,7 +41,8 @@ def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.G
     every = np.arange(rows.shape[0], dtype=np.uint32)
     every = every if rows.weights is None else every[rows.weights > 0]
     basis = min(max(n_clusters, min(4 * n_clusters, FEW_CLUSTERS)), len(every) // 8)
-    early = random.choice(every, min(len(every), int(effort.passes * OPENING_ROWS * basis)), replace=False)
+    opening = max(OPENING_ROWS * basis, len(every) * min(rows.shape[1], MANY_COLUMNS) / (2 * MANY_COLUMNS))
+    early = random.choice(every, min(len(every), int(effort.passes * opening)), replace=False)
     fit = BatchFit(rows, early[:n_clusters])
     lenses = guessing.lenses(fit, early, random) if fit.is_in_range else []
     if not lenses:
