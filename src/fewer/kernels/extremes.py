@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from fewer.kernels.simd import emit_call, operation
+from fewer.kernels.vector import emit_call, operation
 
 
 def _reduction(value: Any, extreme: str) -> Any:

@@ -1,4 +1,4 @@
-"""Explicit SIMD for Numba: a vector type, its operators, and a few operations on it.
+"""Explicit SIMD for Numba: the operators and operations that kernels use on vectors.
 
 A vector may be wider than a register. LLVM splits it into the registers that the target has, so
 one source serves AVX-512, AVX2 and Arm. Lane counts must be powers of two known at compile time.
@@ -9,6 +9,7 @@ Offsets count elements from the start of a C-contiguous array, and nothing check
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,22 @@ from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin
 
 from fewer.arrays import Array
+from fewer.kernels.vector import (
+    I32,
+    Vector,
+    emit_address,
+    emit_call,
+    emit_compare,
+    emit_convert,
+    emit_extreme,
+    emit_fold,
+    emit_shuffle,
+    emit_splat,
+    operation,
+)
 
 # Numba's target, not the host: NUMBA_CPU_NAME and NUMBA_CPU_FEATURES are obeyed.
 TRIPLE, CPU, _features = cpu_target.target_context.codegen().magic_tuple()
@@ -28,30 +42,6 @@ FEATURES = frozenset(feature[1:] for feature in _features.split(",") if feature.
 WIDTH = 16 if "avx512f" in FEATURES else 8 if "avx" in FEATURES else 4
 # Four accumulators of this many lanes fill half of the registers: x86 has 16 without AVX-512, the rest 32.
 LANES = WIDTH * (2 if TRIPLE.startswith("x86") and WIDTH < 16 else 4)
-
-I32 = ir.IntType(32)
-# The two steps that transpose four lanes of four vectors, as patterns for `emit_interleave`.
-SINGLES, DOUBLES = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
-
-
-class Vector(types.Type):
-    """Numba's type for `lanes` values of one scalar type."""
-
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
-        super().__init__(name=f"vector({dtype}, {lanes})")
-
-
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
-        element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
-
-
-def operation(define: Callable[..., Any]) -> Any:
-    """Declare a vector operation. `define` takes Numba types and returns a signature and an emitter."""
-    return intrinsic(prefer_literal=True)(define)
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -66,52 +56,6 @@ def read_only(array: Array) -> Array:
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return view
-
-
-def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, lanes: int) -> Any:
-    """A pointer to `lanes` elements of an array, with the vector type that it points to."""
-    data = context.make_array(array_type)(context, builder, array).data
-    vector = ir.VectorType(context.get_data_type(array_type.dtype), lanes)
-    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer()), vector
-
-
-def emit_shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
-
-
-def emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
-    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of the second."""
-    width = pair[0].type.count
-    order = [start + lane % 4 + lane // 4 * width for start in range(0, width, 4) for lane in pattern]
-    return emit_shuffle(builder, pair[0], pair[1], order)
-
-
-def emit_join(builder: Any, parts: list[Any]) -> Any:
-    """One vector from a power of two of equal ones, end to end."""
-    while len(parts) > 1:
-        order = list(range(2 * parts[0].type.count))
-        parts = [emit_shuffle(builder, parts[at], parts[at + 1], order) for at in range(0, len(parts), 2)]
-    return parts[0]
-
-
-def emit_call(builder: Any, name: str, returns: Any, arguments: list[Any], **options: Any) -> Any:
-    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments, **options)
-
-
-def emit_convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    """Convert each lane from the Numba scalar type `source` to `target`."""
-    if source == target:
-        return value
-    kind = ir.VectorType(context.get_value_type(target), value.type.count)
-    wider = target.bitwidth > source.bitwidth
-    if isinstance(source, types.Float) and isinstance(target, types.Float):
-        return (builder.fpext if wider else builder.fptrunc)(value, kind)
-    if isinstance(source, types.Float):
-        return builder.fptosi(value, kind)
-    if isinstance(target, types.Float):
-        return (builder.sitofp if source.signed else builder.uitofp)(value, kind)
-    return ((builder.sext if source.signed else builder.zext) if wider else builder.trunc)(value, kind)
 
 
 def _count(lanes: Any) -> int:
@@ -142,8 +86,7 @@ def load_some(typing: Any, array: Any, offset: Any, count: Any, lanes: Any) -> A
         width = _count(lanes)
         pointer, vector = emit_address(context, builder, array, args[0], args[1], width)
         numbers = ir.Constant(ir.VectorType(I32, width), list(range(width)))
-        limit = builder.insert_element(numbers, builder.trunc(args[2], I32), I32(0))
-        wanted = builder.icmp_signed("<", numbers, emit_shuffle(builder, limit, limit, [0] * width))
+        wanted = builder.icmp_signed("<", numbers, emit_splat(builder, builder.trunc(args[2], I32), width))
         name = f"llvm.masked.load.{_suffix(Vector(array.dtype, width))}.p0"
         return emit_call(builder, name, vector, [pointer, I32(1), wanted, ir.Constant(vector, None)])
 
@@ -190,8 +133,7 @@ def splat(typing: Any, value: Any, lanes: Any) -> Any:
     vector = Vector(types.unliteral(value), _count(lanes))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(context.get_value_type(vector)(ir.Undefined), args[0], I32(0))
-        return emit_shuffle(builder, first, first, [0] * vector.lanes)
+        return emit_splat(builder, args[0], vector.lanes)
 
     return vector(vector.dtype, lanes), emit
 
@@ -236,49 +178,42 @@ def select(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
     return then(condition, then, then), emit
 
 
-def _emit_fold(builder: Any, vector: Any, combine: Callable[..., Any], lanes: int = 1) -> Any:
-    """Combine the halves of a vector until so many lanes are left."""
-    while (count := vector.type.count) > lanes:
-        halves = (list(range(start, start + count // 2)) for start in (0, count // 2))
-        vector = combine(*(emit_shuffle(builder, vector, vector, half) for half in halves))
-    return vector
-
-
 @operation
 def total(typing: Any, value: Any) -> Any:
     """The sum of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         add = builder.fadd if isinstance(value.dtype, types.Float) else builder.add
-        return builder.extract_element(_emit_fold(builder, args[0], add), I32(0))
+        return builder.extract_element(emit_fold(builder, args[0], add), I32(0))
 
     return value.dtype(value), emit
 
 
 @operation
-def totals(typing: Any, four: Any) -> Any:
-    """The `total` of each of four float vectors, as one vector. That takes half the shuffles."""
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The sums of four vectors of floats, as four lanes. It is cheaper than four calls of `total`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def mixed(pair: list[Any], patterns: Any) -> Any:
-            return builder.fadd(*(emit_interleave(builder, pair, pattern) for pattern in patterns))
+        def fold(first: Any, second: Any, lanes: int) -> Any:
+            evens, odds = (emit_shuffle(builder, first, second, [*range(at, 2 * lanes, 2)]) for at in (0, 1))
+            return builder.fadd(evens, odds)
 
-        parts = cgutils.unpack_tuple(builder, args[0])
-        pairs = [mixed(parts[at : at + 2], SINGLES) for at in (0, 2)]
-        return _emit_fold(builder, mixed(pairs, DOUBLES), builder.fadd, 4)
+        lanes = a.lanes
+        vector = fold(fold(args[0], args[1], lanes), fold(args[2], args[3], lanes), lanes)
+        while (lanes := lanes // 2) >= 4:
+            vector = fold(vector, vector, lanes)
+        return vector
 
-    return Vector(four.dtype.dtype, 4)(four), emit
+    return Vector(a.dtype, 4)(a, a, a, a), emit
 
 
 @operation
 def least(typing: Any, value: Any) -> Any:
-    """The least of the lanes."""
+    """The least lane. Unlike `extremes.least_lane`, it may be given float64, or a NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def lesser(a: Any, b: Any) -> Any:
-            return builder.select(_emit_compare(builder, value, "<", a, b), a, b)
-
-        return builder.extract_element(_emit_fold(builder, args[0], lesser), I32(0))
+        lesser = partial(emit_extreme, builder, value, "<")
+        return builder.extract_element(emit_fold(builder, args[0], lesser), I32(0))
 
     return value.dtype(value), emit
 
@@ -325,12 +260,6 @@ def lowest_bit(typing: Any, mask: Any) -> Any:
     return types.uint64(types.uint64), emit
 
 
-def _emit_compare(builder: Any, vector: Vector, symbol: str, a: Any, b: Any) -> Any:
-    if isinstance(vector.dtype, types.Float):
-        return builder.fcmp_ordered(symbol, a, b)
-    return (builder.icmp_signed if vector.dtype.signed else builder.icmp_unsigned)(symbol, a, b)
-
-
 def _define(function: Any, emit: Callable[..., Any], compares: bool = False) -> None:
     """Teach Numba `function` for two vectors of one type."""
 
@@ -355,14 +284,11 @@ def _define_arithmetic(name: str, on_integers: str, on_floats: str = "") -> None
 
 
 def _define_comparison(function: Any, symbol: str) -> None:
-    _define(function, lambda builder, vector, a, b: _emit_compare(builder, vector, symbol, a, b), True)
+    _define(function, lambda builder, vector, a, b: emit_compare(builder, vector, symbol, a, b), True)
 
 
 def _define_extreme(function: Any, symbol: str) -> None:
-    # Where either lane is NaN this gives the second, as x86's single instruction does.
-    _define(
-        function, lambda builder, kind, a, b: builder.select(_emit_compare(builder, kind, symbol, a, b), a, b)
-    )
+    _define(function, lambda builder, vector, a, b: emit_extreme(builder, vector, symbol, a, b))
 
 
 def minimum(a: Any, b: Any) -> Any:

@@ -21,9 +21,9 @@ MOST_EXCESS, EXCESS_A_CLUSTER = 0.0125, 1.7e-6
 
 
 def lenses(fit: BatchFit, shuffled: Array, random: np.random.Generator) -> list[Lens]:
-    """Those worth trying, from the narrowest to a plain one. The `shuffled` rows start with the seeds."""
+    """Those worth trying, from the narrowest to a plain one, for a new fit seeded from `shuffled`."""
     rows, n_clusters, n_columns = fit.rows, fit.n_clusters, fit.rows.shape[1]
-    plain, unseen = Lens.plain(rows), shuffled[n_clusters:]
+    plain, unseen = fit.pricer.lens, shuffled[n_clusters:]
     if not _serves(fit, plain, unseen):
         unrounded = Lens.plain(rows, rounds=False)
         return [unrounded] if _serves(fit, unrounded, unseen) else []

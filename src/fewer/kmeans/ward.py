@@ -1,14 +1,12 @@
 """Joining clusters, cheapest first, by Ward's measure: what the join adds to the inertia."""
 
 import heapq
-from collections.abc import Callable
 
 import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
 
-Partners = Callable[[Array, Array], tuple[Array, Array]]
 Offer = tuple[float, int, int, int]
 """A cost, the two clusters, and how many times they had changed when it was reckoned."""
 
@@ -53,16 +51,14 @@ def pair_costs(means: Array, sizes: Array, others: Array) -> Array:
     return np.vecdot(gaps, gaps) * own * (theirs / np.maximum(own + theirs, 1e-300))
 
 
-def ward(
-    means: Array, sizes: Array, count: int, partners: Partners = _near_partners
-) -> tuple[Array, Array, Array]:
+def ward(means: Array, sizes: Array, count: int) -> tuple[Array, Array, Array]:
     """Join clusters until `count` are left, writing over `means`.
 
     Return the means and sizes of those, and which of them each cluster is in.
     """
     homes = np.arange(len(means))
     while len(means) > count:
-        near, costs = partners(means, sizes)
+        near, costs = _near_partners(means, sizes)
         weights = sizes.tolist()
         offers = _offers(near, costs, OFFERS_A_JOIN * (len(means) - count + 2))
         joined_to = np.array(_join(means, weights, offers, len(means) - count, near.shape[1]))

@@ -6,9 +6,22 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.classify.panels import TILE, products
-from fewer.kernels.classify.vectors import LOG2_E, exp2, like, log2, totals
+from fewer.kernels.classify.vectors import LOG2_E, exp2, like, log2
 from fewer.kernels.compile import inlined, kernel
-from fewer.kernels.simd import LANES, WIDTH, aligned, convert, fma, load, maximum, select, splat, store, total
+from fewer.kernels.simd import (
+    LANES,
+    WIDTH,
+    aligned,
+    convert,
+    fma,
+    load,
+    maximum,
+    select,
+    splat,
+    store,
+    total,
+    totals,
+)
 
 # The gradient takes this many columns at a time, so panels are padded to a multiple of it.
 COLUMN_STEP = 4

@@ -5,27 +5,10 @@ from typing import Any
 import numpy as np
 
 from fewer.kernels.compile import inlined
-from fewer.kernels.simd import I32, Vector, convert, emit_shuffle, fma, maximum, operation
+from fewer.kernels.simd import convert, fma, maximum
+from fewer.kernels.vector import Vector, emit_shuffle, emit_splat, operation
 
 LOG2_E = 1.4426950408889634
-
-
-@operation
-def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The sums of four vectors of floats, as four lanes. It is cheaper than four calls of `total`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def fold(first: Any, second: Any, lanes: int) -> Any:
-            evens, odds = (emit_shuffle(builder, first, second, [*range(at, 2 * lanes, 2)]) for at in (0, 1))
-            return builder.fadd(evens, odds)
-
-        lanes = a.lanes
-        vector = fold(fold(args[0], args[1], lanes), fold(args[2], args[3], lanes), lanes)
-        while (lanes := lanes // 2) >= 4:
-            vector = fold(vector, vector, lanes)
-        return vector
-
-    return Vector(a.dtype, 4)(a, a, a, a), emit
 
 
 @operation
@@ -44,8 +27,7 @@ def like(typing: Any, model: Any, value: Any) -> Any:
     """`value` in every lane of a vector of `model`'s type."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(args[0], args[1], I32(0))
-        return emit_shuffle(builder, first, first, [0] * model.lanes)
+        return emit_splat(builder, args[1], model.lanes)
 
     return model(model, model.dtype), emit
 

@@ -12,23 +12,8 @@ from numba import types
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
-from fewer.kernels.simd import (
-    I32,
-    LANES,
-    Vector,
-    bits,
-    convert,
-    emit_address,
-    emit_join,
-    emit_shuffle,
-    fma,
-    load,
-    maximum,
-    operation,
-    splat,
-    sqrt,
-    store,
-)
+from fewer.kernels.simd import LANES, bits, convert, fma, load, maximum, splat, sqrt, store
+from fewer.kernels.vector import I32, Vector, emit_address, emit_join, emit_shuffle, operation
 
 RUN = 16  # consecutive pixels that are read at once
 OPAQUE = np.uint32(0xFF000000)  # the least word that is opaque

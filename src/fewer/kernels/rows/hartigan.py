@@ -63,7 +63,7 @@ def four_costs(row: Array, weight: float, own: Any, four: Any, clusters: Any) ->
         s2, s3 = _add_squares(x, means, c, column, s2), _add_squares(x, means, d, column, s3)
     before = vector_of((sizes[a], sizes[b], sizes[c], sizes[d]))
     after = before + select(vector_of(four) == splat(own, 4), splat(-weight, 4), splat(weight, 4))
-    costs = totals((s0, s1, s2, s3)) * convert(before / after, np.float32)
+    costs = totals(s0, s1, s2, s3) * convert(before / after, np.float32)
     return select(after > before * splat(ALONE, 4), costs, splat(np.float32(np.inf), 4))
 
 

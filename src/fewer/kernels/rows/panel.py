@@ -13,12 +13,29 @@ from fewer.arrays import Array
 from fewer.kernels import simd
 from fewer.kernels.compile import inlined
 from fewer.kernels.simd import LANES, WIDTH, convert, load, load_some, splat, store
+from fewer.kernels.vector import (
+    I32,
+    emit_address,
+    emit_convert,
+    emit_join,
+    emit_shuffle,
+    operation,
+)
 
 LINE_BYTES = 64
 ROWS_AHEAD = 8
+# The two steps that transpose four lanes of four vectors, as patterns for `_emit_interleave`.
+SINGLES, DOUBLES = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
 
 
-@simd.operation
+def _emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
+    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of the second."""
+    width = pair[0].type.count
+    order = [start + lane % 4 + lane // 4 * width for start in range(0, width, 4) for lane in pattern]
+    return emit_shuffle(builder, pair[0], pair[1], order)
+
+
+@operation
 def _copy_four_columns(
     typing: Any, X: Any, lanes: Any, lane: Any, column: Any, shift: Any, scale: Any, panel: Any
 ) -> Any:
@@ -33,15 +50,15 @@ def _copy_four_columns(
             return builder.add(base, ir.Constant(base.type, offset))
 
         def read(kind: Any, array: Any, offset: Any, count: int) -> Any:
-            pointer, vector = simd.emit_address(context, builder, kind, array, offset, count)
+            pointer, vector = emit_address(context, builder, kind, array, offset, count)
             return builder.load(pointer, align=1, typ=vector)
 
         def repeated(kind: Any, array: Any, offset: Any, count: int) -> Any:
             values = read(kind, array, offset, count)
-            return simd.emit_shuffle(builder, values, values, [at % count for at in range(WIDTH)])
+            return emit_shuffle(builder, values, values, [at % count for at in range(WIDTH)])
 
         def four_values(row: int) -> Any:
-            place = builder.extract_element(read(lanes, args[1], index(args[2], row), 1), simd.I32(0))
+            place = builder.extract_element(read(lanes, args[1], index(args[2], row), 1), I32(0))
             return read(X, args[0], builder.add(builder.mul(place, n_columns), args[3]), 4)
 
         n_columns = builder.extract_value(context.make_array(X)(context, builder, args[0]).shape, 1)
@@ -49,19 +66,17 @@ def _copy_four_columns(
         factor = repeated(scale, args[5], ir.Constant(args[3].type, 0), 1)
         quarters = []
         for member in range(4):
-            joined = simd.emit_join(builder, [four_values(row) for row in range(member, WIDTH, 4)])
-            moved = builder.fsub(simd.emit_convert(context, builder, joined, X.dtype, exact), origin)
-            quarters.append(
-                simd.emit_convert(context, builder, builder.fmul(moved, factor), exact, types.float32)
-            )
+            joined = emit_join(builder, [four_values(row) for row in range(member, WIDTH, 4)])
+            moved = builder.fsub(emit_convert(context, builder, joined, X.dtype, exact), origin)
+            quarters.append(emit_convert(context, builder, builder.fmul(moved, factor), exact, types.float32))
         pairs = [
-            [simd.emit_interleave(builder, quarters[at : at + 2], pattern) for at in (0, 2)]
-            for pattern in simd.SINGLES
+            [_emit_interleave(builder, quarters[at : at + 2], pattern) for at in (0, 2)]
+            for pattern in SINGLES
         ]
         corner = builder.add(builder.mul(args[3], ir.Constant(args[3].type, LANES)), args[2])
         for at in range(4):
-            values = simd.emit_interleave(builder, pairs[at // 2], simd.DOUBLES[at % 2])
-            pointer, _ = simd.emit_address(context, builder, panel, args[6], index(corner, at * LANES), WIDTH)
+            values = _emit_interleave(builder, pairs[at // 2], DOUBLES[at % 2])
+            pointer, _ = emit_address(context, builder, panel, args[6], index(corner, at * LANES), WIDTH)
             builder.store(values, pointer, align=4)
 
     return types.void(X, lanes, types.intp, types.intp, shift, scale, panel), emit

@@ -5,8 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from fewer.kernels import simd
 from fewer.kernels.simd import CPU, FEATURES, WIDTH
+from fewer.kernels.vector import I32, emit_call, emit_join, emit_shuffle, operation
 
 VNNI = "avx512vnni" in FEATURES or ("avxvnni" in FEATURES and WIDTH == 8)
 PAIRED = "avx512bw" in FEATURES or ("avx2" in FEATURES and WIDTH == 8)
@@ -26,15 +26,15 @@ def _emit_word_products(builder: Any, left: Any, right: Any, sums: Any, on_arm: 
     if GROUP == 4:
         name = f"llvm.x86.avx512.vpdpbusd.{32 * WIDTH}" if VNNI else f"llvm.aarch64.neon.{on_arm}.v4i32.v16i8"
         arguments = [sums, builder.bitcast(right, octets), builder.bitcast(left, octets)]
-        return simd.emit_call(builder, name, sums.type, arguments)
+        return emit_call(builder, name, sums.type, arguments)
     halves = ir.VectorType(ir.IntType(16), 2 * WIDTH)
     if PAIRED:
         name = "llvm.x86.avx512.pmaddw.d.512" if WIDTH == 16 else "llvm.x86.avx2.pmadd.wd"
         arguments = [builder.bitcast(left, halves), builder.bitcast(right, halves)]
-        return builder.add(sums, simd.emit_call(builder, name, sums.type, arguments))
-    wide = ir.VectorType(simd.I32, 2 * WIDTH)
+        return builder.add(sums, emit_call(builder, name, sums.type, arguments))
+    wide = ir.VectorType(I32, 2 * WIDTH)
     products = builder.mul(*(builder.sext(builder.bitcast(side, halves), wide) for side in (left, right)))
-    pairs = (simd.emit_shuffle(builder, products, products, list(range(at, 2 * WIDTH, 2))) for at in (0, 1))
+    pairs = (emit_shuffle(builder, products, products, list(range(at, 2 * WIDTH, 2))) for at in (0, 1))
     return builder.add(sums, builder.add(*pairs))
 
 
@@ -42,17 +42,17 @@ def _operation(on_arm: str) -> Any:
     def typed(typing: Any, left: Any, right: Any, sums: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             if sums.dtype == types.float64:
-                return simd.emit_call(builder, f"llvm.fmuladd.v{sums.lanes}f64", args[0].type, list(args))
+                return emit_call(builder, f"llvm.fmuladd.v{sums.lanes}f64", args[0].type, list(args))
             parts = []
             for start in range(0, sums.lanes, WIDTH):
                 lanes = list(range(start, start + WIDTH))
-                a, b, c = (simd.emit_shuffle(builder, arg, arg, lanes) for arg in args)
+                a, b, c = (emit_shuffle(builder, arg, arg, lanes) for arg in args)
                 parts.append(_emit_word_products(builder, a, b, c, on_arm))
-            return simd.emit_join(builder, parts)
+            return emit_join(builder, parts)
 
         return sums(sums, sums, sums), emit
 
-    return simd.operation(typed)
+    return operation(typed)
 
 
 multiply_add = _operation("udot")
