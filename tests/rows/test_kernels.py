@@ -27,13 +27,15 @@ def table(random, n_rows, n_columns, dtype, kind):
     X = random.standard_normal((n_rows, n_columns))
     if kind == "offset":
         X = X * 1e-2 + 1e4 * random.integers(-1, 2, (n_rows, 1))
+    if kind == "signs":  # every product is at its peak, so 16-bit sums are at their fullest
+        X = np.sign(X)
     if kind == "tails":
         X *= np.exp(6 * random.standard_normal((n_rows, 1)))
     exponent = {"huge": 1, "tiny": -1}.get(kind, 0) * (25 if dtype == np.float32 else 120)
     return (X * 10.0**exponent).astype(dtype)
 
 
-KINDS = st.sampled_from(["normal", "ties", "offset", "tails", "huge", "tiny"])
+KINDS = st.sampled_from(["normal", "ties", "offset", "signs", "tails", "huge", "tiny"])
 
 
 def check_tracker(rows, centers, random, tracker=None):

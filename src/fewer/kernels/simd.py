@@ -149,6 +149,17 @@ def convert(typing: Any, value: Any, dtype: Any) -> Any:
 
 
 @operation
+def reinterpret(typing: Any, value: Any, dtype: Any) -> Any:
+    """The same bits as another type of the same size."""
+    vector = Vector(dtype.instance_type, value.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(vector))
+
+    return vector(value, dtype), emit
+
+
+@operation
 def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, fused where the CPU can."""
 

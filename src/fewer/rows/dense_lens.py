@@ -8,9 +8,8 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows import coarse, sieve
+from fewer.kernels.rows import rounding, sieve
 from fewer.kernels.rows.screen import ROUNDOFF
-from fewer.kernels.rows.words import GROUP
 from fewer.rows.memory import MemoryRows
 
 
@@ -27,9 +26,9 @@ class Lens:
     def __init__(self, basis: Array, rounds: bool = True) -> None:
         self.count, self.rounds = basis.shape[1], rounds
         padded = np.pad(basis.T.astype(np.float32), ((0, 0), (0, -len(basis) % 16)))
-        packed, biases, steps, *_ = coarse.rounded(np.ascontiguousarray(padded))
-        self.directions = packed, biases, steps
-        self._matrix = (packed.view(f"i{4 // GROUP}") * steps[:, None]).T
+        packed, steps, *_ = rounding.rounded(np.ascontiguousarray(padded))
+        self.directions = packed, steps
+        self._matrix = rounding.restored(packed, steps).T
 
     @classmethod
     def plain(cls, rows: MemoryRows, rounds: bool = True) -> "Lens":
@@ -53,6 +52,6 @@ class Lens:
 
     def sieve(self, negated: Array) -> tuple[Any, ...]:
         """What `sift` needs to know of the centres, which come in the frame and negated."""
-        packed, biases, steps, lengths, worst = coarse.rounded(self.view(negated))
+        packed, steps, lengths, worst = rounding.rounded(self.view(negated))
         floors = lengths**2 * np.float32((1 - sieve.SPLIT - sieve.SLIP) / 2)
-        return (self.directions, *self._distortion), (packed, biases, steps, floors, worst)
+        return (self.directions, *self._distortion), (packed, steps, floors, worst)

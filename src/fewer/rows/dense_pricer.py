@@ -7,7 +7,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows import coarse, hartigan, join, means, shortlist
+from fewer.kernels.rows import hartigan, join, means, rounding, shortlist
 from fewer.kernels.simd import LANES, WIDTH, aligned, read_only
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens
@@ -109,12 +109,12 @@ class Pricer:
     @np.errstate(over="ignore", invalid="ignore")
     def _sketch(self, clusters: Clusters, weight: float) -> tuple[Array, ...]:
         """The means in 8 bits, and the factors that turn a product with them into a cost for that weight."""
-        packed, biases, steps, lengths, _ = coarse.rounded(self.lens.view(clusters.means))
+        packed, steps, lengths, _ = rounding.rounded(self.lens.view(clusters.means))
         shares = (clusters.sizes / (clusters.sizes + weight)).astype(np.float32)
         slopes, floats = (
             (-2 * shares * steps, clusters.means[:0]) if self.lens.rounds else (-2 * shares, clusters.means)
         )
-        return packed, biases, slopes, shares * lengths**2, shares, floats
+        return packed, slopes, shares * lengths**2, shares, floats
 
     def move(self, positions: Array, bids: Bids, ledger: Ledger, clusters: Clusters) -> float:
         """Update the clusters for bids of rows that were all in one, or all in none.

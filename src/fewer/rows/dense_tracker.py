@@ -8,7 +8,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows import coarse, follow, relabel, tally
+from fewer.kernels.rows import coarse, follow, relabel, rounding, tally
 from fewer.kernels.simd import LANES, read_only
 from fewer.rows.base import Totals
 from fewer.rows.dense_source import Source
@@ -73,7 +73,9 @@ class DenseTracker(MovingSumsTracker):
         follow.drift_between(self.centers, centers, rows.unit_scale, self._drift)
         follow.frame_centers(centers, rows.typical, rows.squared_spread, self._frame, self._screened)
         negated, half_squares = self._screened
-        rounded = coarse.rounded(negated) if self._scratch.coarse and half_squares[:-1].max() < 1e30 else None
+        rounded = (
+            rounding.rounded(negated) if self._scratch.coarse and half_squares[:-1].max() < 1e30 else None
+        )
         self.centers, self._distances = centers, None
         row_cycles = 20 + n_columns + len(centers) * (n_columns + 5) / 32
         blocks = _blocks(n_rows, 2 * n_rows + self._due * row_cycles, n_rows * row_cycles)

@@ -5,21 +5,10 @@ from typing import Any
 import numpy as np
 
 from fewer.kernels.compile import inlined
-from fewer.kernels.simd import convert, fma, maximum
-from fewer.kernels.vector import Vector, emit_shuffle, emit_splat, operation
+from fewer.kernels.simd import convert, fma, maximum, reinterpret
+from fewer.kernels.vector import emit_shuffle, emit_splat, operation
 
 LOG2_E = 1.4426950408889634
-
-
-@operation
-def reinterpret(typing: Any, value: Any, dtype: Any) -> Any:
-    """The same bits as another type of the same size."""
-    vector = Vector(dtype.instance_type, value.lanes)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[0], context.get_value_type(vector))
-
-    return vector(value, dtype), emit
 
 
 @operation

@@ -93,9 +93,9 @@ def _list_rivals(piece: Any, first: int, lists: Array, frame: Any, guide: Any, s
     (X, places, positions), (panel, lanes, rounding, guesses, listed, _) = piece, scratch
     count = fill_lanes(places, first, lanes)
     fill_panel(X, lanes, frame[0], frame[1], panel)
-    for lane in range(count):
-        listed[0, lane] = lists[positions[np.uintp(first + lane)], 0]
-    shortlist(panel, load(listed, 0, LANES), guide[0], guide[1], rounding, (guesses, listed))
+    for lane in range(LANES):
+        listed[0, lane] = lists[positions[np.uintp(first + min(lane, count - 1))], 0]
+    shortlist(panel, load(listed, 0, LANES), guide, rounding, (guesses, listed))
     for lane in range(count):
         for rank in range(RIVALS):
             lists[positions[np.uintp(first + lane)], 1 + rank] = listed[rank, lane]

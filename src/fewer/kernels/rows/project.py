@@ -6,14 +6,12 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined
-from fewer.kernels.rows.coarse import four_dots, four_from, round_rows
-from fewer.kernels.rows.words import GROUP
-from fewer.kernels.simd import LANES, aligned, convert, splat, store
+from fewer.kernels.rows.rounding import four_dots, four_from, round_rows, words_for
+from fewer.kernels.simd import LANES, aligned, splat, store
 
 
-def scratch_for(n_columns: int, n_directions: int) -> tuple[Array, ...]:
-    words = (aligned((-(-count // GROUP), LANES), np.int32) for count in (n_columns, n_directions))
-    return aligned((n_directions, LANES), np.float32), *words
+def scratch_for(n_columns: int, n_directions: int) -> tuple[Any, ...]:
+    return aligned((n_directions, LANES), np.float32), words_for(n_columns), words_for(n_directions)
 
 
 @inlined
@@ -22,13 +20,13 @@ def round_along(panel: Array, directions: Any, scratch: Any) -> Any:
 
     `directions` are rounded as centres are. Their count is a multiple of four.
     """
-    (packed, biases, steps), (projected, words, projected_words) = directions, scratch
+    (packed, steps), (projected, words, projected_words) = directions, scratch
     whole = round_rows(panel, words)
     if not len(projected):
         return words, whole, whole
     for first in range(0, len(projected), 4):
-        dots = four_dots(words, packed, biases, four_from(first, len(projected)))
+        dots = four_dots(words, packed, four_from(first, len(projected)))
         for member in range(4):
-            along = convert(dots[member], np.float32) * whole[0] * splat(steps[first + member], LANES)
+            along = dots[member] * whole[0] * splat(steps[first + member], LANES)
             store(projected, (first + member) * LANES, along)
     return projected_words, round_rows(projected, projected_words), whole

@@ -15,7 +15,6 @@ from fewer.kernels.rows.panel import fill_lanes, fill_panel
 from fewer.kernels.rows.screen import ROUNDOFF, STRETCH, screen, squared_distance
 from fewer.kernels.rows.sieve import sift
 from fewer.kernels.rows.tally import move
-from fewer.kernels.rows.words import GROUP
 from fewer.kernels.simd import LANES, aligned, fma, load, maximum, select, splat, sqrt, store
 
 
@@ -86,7 +85,7 @@ def relabel(
                 tried, n_tried = left, n_left
         settled, best = False, splat(np.float32(0), LANES)
         second = best
-        are_many = n_tried == len(exact) or n_tried * len(panel) * GROUP >= LEAST_VALUES
+        are_many = n_tried == len(exact) or n_tried * len(panel) >= LEAST_VALUES
         if coarse is not None and are_many and credit > 0:  # it is given up on data where it keeps failing
             settled, best, second = coarse_screen(
                 X, lanes, panel, exact, half_squares, tried[:n_tried], coarse, found

@@ -10,49 +10,59 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined
-from fewer.kernels.rows.coarse import four_dots, four_from
 from fewer.kernels.rows.project import round_along
+from fewer.kernels.rows.rounding import four_dots, four_from
 from fewer.kernels.rows.screen import four_products
-from fewer.kernels.simd import LANES, convert, fma, load, select, splat, store
+from fewer.kernels.simd import LANES, bits, fma, load, minimum, reinterpret, select, splat, store
 
 LEAGUES = 16
 RIVALS = 7
 
 
 @inlined
-def _four_products(panel: Array, words: Array, step: Any, sketch: Any, four: Any) -> Any:
-    if len(sketch[5]):
+def _four_products(panel: Array, words: Any, sketch: Any, four: Any) -> Any:
+    if len(sketch[4]):
         zero = splat(np.float32(0), LANES)
-        return four_products(panel, sketch[5], four, 0, len(panel), (zero, zero, zero, zero))
-    a, b, c, d = four_dots(words, sketch[0], sketch[1], four)
-    first = convert(a, np.float32) * step, convert(b, np.float32) * step
-    return first[0], first[1], convert(c, np.float32) * step, convert(d, np.float32) * step
+        return four_products(panel, sketch[4], four, 0, len(panel), (zero, zero, zero, zero))
+    return four_dots(words, sketch[0], four)
 
 
 @inlined
-def _guess(product: Any, center: Any, row: Any, sketch: Any, best: Any, label: Any) -> Any:
-    (squares, own), (_, _, slopes, offsets, shares, _) = row, sketch
+def _guess(product: Any, center: Any, place: Any, row: Any, sketch: Any, best: Any) -> Any:
+    """The lesser of `best` and this centre's guess, whose lowest bits are given up to its `place`."""
+    (step, squares, own, kept_bits, has_own), (_, slopes, offsets, shares, _) = row, sketch
     guess = fma(squares, splat(shares[center], LANES), splat(offsets[center], LANES))
-    guess = fma(product, splat(slopes[center], LANES), guess)
-    name = splat(np.int32(center), LANES)
-    wins = (guess < best) & (name != own)  # or a row's own cluster would hide the rest of its league
-    return select(wins, guess, best), select(wins, name, label)
+    guess = fma(product * step, splat(slopes[center], LANES), guess)
+    guess = reinterpret(reinterpret(guess, np.int32) & kept_bits | splat(np.int32(place), LANES), np.float32)
+    if has_own:  # or a row's own cluster would hide the rest of its league
+        return select(splat(np.int32(center), LANES) != own, minimum(guess, best), best)
+    return minimum(guess, best)
 
 
 @inlined
-def shortlist(panel: Array, own: Any, directions: Any, sketch: Any, scratch: Any, found: Any) -> None:
-    """Fill `found` with each row's least guesses and their clusters, in order."""
-    (words, (step, squares, _), _), (guesses, listed) = round_along(panel, directions, scratch), found
-    row, count = (squares, own), len(sketch[1])
+def shortlist(panel: Array, own: Any, guide: Any, scratch: Any, found: Any) -> None:
+    """Fill `found` with each row's least guesses, in order, and their clusters."""
+    (directions, sketch), (guesses, listed) = guide, found
+    words, (step, squares, _), _ = round_along(panel, directions, scratch)
+    count = len(sketch[1])
+    members, places = 4 * -(-count // (4 * LEAGUES)), 4
+    while places < members:
+        places *= 2
+    step = splat(np.float32(1), LANES) if len(sketch[4]) else step
+    row = step, squares, own, splat(np.int32(-places), LANES), bits(own >= splat(np.int32(0), LANES)) != 0
     for league in range(LEAGUES):
-        best, label = splat(np.float32(np.inf), LANES), splat(np.int32(0), LANES)
-        for first in range(4 * league, count, 4 * LEAGUES):
-            four = four_from(first, count)
-            products = _four_products(panel, words, step, sketch, four)
-            best, label = _guess(products[0], four[0], row, sketch, best, label)
-            best, label = _guess(products[1], four[1], row, sketch, best, label)
-            best, label = _guess(products[2], four[2], row, sketch, best, label)
-            best, label = _guess(products[3], four[3], row, sketch, best, label)
+        best, start = splat(np.float32(np.inf), LANES), league * members
+        for place in range(0, min(members, count - start), 4):
+            four = four_from(start + place, count)
+            products = _four_products(panel, words, sketch, four)
+            best = _guess(products[0], four[0], place, row, sketch, best)
+            best = _guess(products[1], four[1], place + 1, row, sketch, best)
+            best = _guess(products[2], four[2], place + 2, row, sketch, best)
+            best = _guess(products[3], four[3], place + 3, row, sketch, best)
+        label = (reinterpret(best, np.int32) & splat(np.int32(places - 1), LANES)) + splat(
+            np.int32(start), LANES
+        )
+        label = minimum(label, splat(np.int32(count - 1), LANES))
         for rank in range(min(league + 1, RIVALS)):  # an insertion sort, in every lane at once
             held, name = load(guesses, rank * LANES, LANES), load(listed, rank * LANES, LANES)
             ahead = best < held if rank < league else label == label
