@@ -22,7 +22,9 @@ from numba.extending import lower_builtin
 
 from fewer.arrays import Array
 from fewer.kernels.vector import (
+    DOUBLES,
     I32,
+    SINGLES,
     Vector,
     emit_address,
     emit_call,
@@ -30,8 +32,10 @@ from fewer.kernels.vector import (
     emit_convert,
     emit_extreme,
     emit_fold,
+    emit_join,
     emit_shuffle,
     emit_splat,
+    interleaving,
     operation,
 )
 
@@ -201,21 +205,25 @@ def total(typing: Any, value: Any) -> Any:
 
 
 @operation
-def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """The sums of four vectors of floats, as four lanes. It is cheaper than four calls of `total`."""
+def totals(typing: Any, vectors: Any) -> Any:
+    """The sums of a tuple of four or eight float vectors, as lanes. It is cheaper than `total` of each."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def fold(first: Any, second: Any, lanes: int) -> Any:
-            evens, odds = (emit_shuffle(builder, first, second, [*range(at, 2 * lanes, 2)]) for at in (0, 1))
-            return builder.fadd(evens, odds)
+        def add(first: Any, second: Any, *orders: list[int]) -> Any:
+            return builder.fadd(*(emit_shuffle(builder, first, second, order) for order in orders))
 
-        lanes = a.lanes
-        vector = fold(fold(args[0], args[1], lanes), fold(args[2], args[3], lanes), lanes)
-        while (lanes := lanes // 2) >= 4:
-            vector = fold(vector, vector, lanes)
-        return vector
+        parts = cgutils.unpack_tuple(builder, args[0])
+        # Shuffles stay within groups of four lanes until each group has a part of four sums.
+        for patterns in (SINGLES, DOUBLES):
+            orders = [interleaving(pattern, vectors.dtype.lanes) for pattern in patterns]
+            parts = [add(a, b, *orders) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        groups = emit_join(builder, parts)
+        while (count := groups.type.count) > len(vectors):
+            halves = ([at for at in range(count) if at // 4 % 2 == odd] for odd in (0, 1))
+            groups = add(groups, groups, *halves)
+        return groups
 
-    return Vector(a.dtype, 4)(a, a, a, a), emit
+    return Vector(vectors.dtype.dtype, len(vectors))(vectors), emit
 
 
 @operation

@@ -9,6 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 I32 = ir.IntType(32)
+# The two steps that transpose four lanes of four vectors, as patterns for `interleaving`.
+SINGLES, DOUBLES = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
 
 
 class Vector(types.Type):
@@ -40,6 +42,11 @@ def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset
 
 def emit_shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), order))
+
+
+def interleaving(pattern: tuple[int, ...], lanes: int) -> list[int]:
+    """The order that mixes two vectors within each group of four lanes, where 4 to 7 name the second's."""
+    return [start + lane % 4 + lane // 4 * lanes for start in range(0, lanes, 4) for lane in pattern]
 
 
 def emit_join(builder: Any, parts: list[Any]) -> Any:

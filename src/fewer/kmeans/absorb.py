@@ -24,7 +24,8 @@ BIRTHS, OPENING_ROWS, BREATH = ((2, 1), (4, 0.3)), 24, 0.2
 FEW_CLUSTERS = 64  # fewer count as more, up to this many: a pass then costs little more than reading the rows
 # In many columns, merged groups seldom part again, so the surplus lasts for up to half of the rows.
 MANY_COLUMNS = 128
-RUN_ROWS = 16  # batches take turns at runs of rows, which are quicker to read than scattered ones
+# Batches take turns at runs of rows, which are quicker to read than scattered ones.
+SHORTEST_RUN, LONGEST_RUN = 16, 64
 FRESH_PASSES = 4  # one in so many tries all clusters
 FEWEST_PASSES, MOST_PASSES, SLIGHT_GAIN = 3, 5, 0.006  # after the first, at the least effort
 
@@ -47,7 +48,7 @@ def absorb(rows: DenseRows, n_clusters: int, effort: Effort, random: np.random.G
     lenses = guessing.lenses(fit, early, random) if fit.is_in_range else []
     if not lenses:
         return None
-    batches = _dealt(every, fit.batches)
+    batches = _dealt(every, fit.batches, n_clusters)
     try:
         announce("Pass 1")
         _open(fit, early, basis, lenses, random)
@@ -87,9 +88,11 @@ def _place_the_rest(fit: BatchFit, early: Array, batches: list[Array], random: n
     fit.merge()  # rare groups have started clusters all the way
 
 
-def _dealt(positions: Array, count: int) -> list[Array]:
-    whole = len(positions) - len(positions) % (count * RUN_ROWS)
-    runs = positions[:whole].reshape(-1, count, RUN_ROWS)
+def _dealt(positions: Array, count: int, n_clusters: int) -> list[Array]:
+    # Rows may come sorted by group, and a cluster should still span several batches.
+    run = min(max(len(positions) // (4 * n_clusters), SHORTEST_RUN), LONGEST_RUN)
+    whole = len(positions) - len(positions) % (count * run)
+    runs = positions[:whole].reshape(-1, count, run)
     return [np.concatenate([runs[:, at].ravel(), positions[whole + at :: count]]) for at in range(count)]
 
 

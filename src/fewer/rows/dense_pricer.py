@@ -132,7 +132,7 @@ class Pricer:
             rows, pulled, shares = (np.empty(2 * len(movers) + 1, kind) for kind in ("u4", "u4", "f4"))
             given = positions, tuple(bids), movers, ledger.weights, sizes, (own.start, own.stop)
             for piece in self.source.pieces(rows[: means.list_pulls(*given, (rows, pulled, shares))]):
-                means.pull_means(piece, pulled, shares, self._frame, clusters.means, self._scratch.parts[-1])
+                means.pull_means(piece, pulled, shares, self._frame, clusters.means)
                 pulled, shares = pulled[len(piece[1]) :], shares[len(piece[1]) :]
 
         jobs = min(pool.thread_count(), 1 + len(movers) * VALUE_WORK * self._width // LEAST_JOB)

@@ -75,9 +75,9 @@ def _add_gradient(panels: Array, first: int, stop: int, residuals: Array, gradie
                     x2, x3 = load(panels, at + 2 * LANES, WIDTH), load(panels, at + 3 * LANES, WIDTH)
                     a0, a1, a2, a3 = fma(a, x0, a0), fma(a, x1, a1), fma(a, x2, a2), fma(a, x3, a3)
                     b0, b1, b2, b3 = fma(b, x0, b0), fma(b, x1, b1), fma(b, x2, b2), fma(b, x3, b3)
-            _add(gradient, c, j, totals(a0, a1, a2, a3))
+            _add(gradient, c, j, totals((a0, a1, a2, a3)))
             if partner != c:
-                _add(gradient, partner, j, totals(b0, b1, b2, b3))
+                _add(gradient, partner, j, totals((b0, b1, b2, b3)))
 
 
 def loss_scratch(free: int) -> tuple[Array, Array]:

@@ -1,8 +1,6 @@
-"""Pricing the move of a row to each of its rival clusters, in float32.
+"""Finding the cheapest cluster for each row, among those on its list.
 
-To join a cluster of size n at squared distance D, a row of weight w adds w·D·n / (n + w) to the inertia
-(Hartigan's and Ward's measure). Each row has a list: its own cluster, or -1, and then its rivals.
-Means are in the frame, and are padded with zeros to whole vectors, as the frame's origin is.
+A list holds the row's own cluster, or -1, and then its rivals.
 """
 
 from typing import Any
@@ -11,81 +9,94 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
+from fewer.kernels.extremes import least_lane
 from fewer.kernels.rows import project
-from fewer.kernels.rows.panel import fetch_row, fill_lanes, fill_panel, fill_row
+from fewer.kernels.rows.costs import add_squares, costs_of, no_squares
+from fewer.kernels.rows.panel import NARROW_ROWS_AHEAD, fill_lanes, fill_panel, later, row_part, row_starts
 from fewer.kernels.rows.shortlist import RIVALS, shortlist
 from fewer.kernels.simd import (
     LANES,
     WIDTH,
     aligned,
-    bits,
-    convert,
-    first_lane,
-    fma,
-    least,
     load,
-    lowest_bit,
-    minimum,
-    select,
+    prefetch,
+    reinterpret,
     splat,
+    store,
     totals,
     vector_of,
 )
 
-ALONE = 1e-6  # a row that would leave no more than this share of its cluster is all of it
+SLOTS = 1 + RIVALS
+_EVERY_SLOT, _ORDER_BITS = np.arange(SLOTS, dtype=np.int32), np.int32(2**31 - SLOTS)
 
 
 def scratch_for(n_columns: int, n_directions: int) -> tuple[Any, ...]:
-    """The working space for one call of `price`. Its last part holds a padded row."""
+    """The working space for one call of `price`."""
     panel, lanes = aligned((n_columns, LANES), np.float32), np.empty(2 * LANES, np.intp)
     found = (aligned((RIVALS, LANES), kind) for kind in (np.float32, np.int32))
-    row = aligned((n_columns + -n_columns % WIDTH,), np.float32)
-    return panel, lanes, project.scratch_for(n_columns, n_directions), *found, row
+    table = aligned((LANES, SLOTS), np.float32)
+    return panel, lanes, project.scratch_for(n_columns, n_directions), *found, table
 
 
 @inlined
-def _add_squares(x: Any, means: Array, cluster: Any, column: int, sums: Any) -> Any:
-    gap = x - load(means, cluster * means.shape[1] + column, WIDTH)
-    return fma(gap, gap, sums)
+def _listed(lists: Array, position: Any) -> Any:
+    """A row's list, as two fours. If it is in no cluster, the first rival stands in."""
+    slots = lists[position]
+    own = np.uint32(slots[np.uintp(slots[0] < 0)])
+    near = own, np.uint32(slots[1]), np.uint32(slots[2]), np.uint32(slots[3])
+    return near, (np.uint32(slots[4]), np.uint32(slots[5]), np.uint32(slots[6]), np.uint32(slots[7]))
 
 
 @inlined
-def four_costs(row: Array, weight: float, own: Any, four: Any, clusters: Any) -> Any:
-    """What a row would cost, for a unit of its weight, in each of four clusters.
-
-    In its `own`, that is what leaving would save, or infinity if the row is alone there.
-    """
-    (means, sizes), (a, b, c, d) = clusters, four
-    s0 = s1 = s2 = s3 = splat(np.float32(0), WIDTH)
-    for column in range(0, len(row), WIDTH):
-        x = load(row, column, WIDTH)
-        s0, s1 = _add_squares(x, means, a, column, s0), _add_squares(x, means, b, column, s1)
-        s2, s3 = _add_squares(x, means, c, column, s2), _add_squares(x, means, d, column, s3)
-    before = vector_of((sizes[a], sizes[b], sizes[c], sizes[d]))
-    after = before + select(vector_of(four) == splat(own, 4), splat(-weight, 4), splat(weight, 4))
-    costs = totals(s0, s1, s2, s3) * convert(before / after, np.float32)
-    return select(after > before * splat(ALONE, 4), costs, splat(np.float32(np.inf), 4))
+def _measure(
+    piece: Any, span: Any, ledger: Any, frame: Any, means: Array, are_few: bool, table: Array
+) -> None:
+    """Fill the table with the squared distances to each row's listed clusters, or to the first four."""
+    (X, places, positions), (weights, lists) = piece, ledger
+    for at in range(span[0], span[1]):
+        coming = later(positions, at, NARROW_ROWS_AHEAD)
+        prefetch(lists, coming * SLOTS)
+        prefetch(weights, coming)
+        starts, (near, far) = row_starts(X, places, at), _listed(lists, positions[at])
+        nearer = farther = no_squares()
+        for column in range(0, means.shape[1], WIDTH):
+            x = row_part(X, starts, column, frame)
+            nearer = add_squares(x, means, near, column, nearer)
+            if not are_few:
+                farther = add_squares(x, means, far, column, farther)
+        start = (at - span[0]) * np.uintp(SLOTS)
+        if are_few:
+            store(table, start, totals(nearer))
+            store(table, start + np.uintp(4), splat(np.float32(np.inf), 4))
+        else:
+            store(table, start, totals(nearer + farther))
 
 
 @inlined
-def _four_listed(listed: Array, a: int, b: int, c: int, d: int) -> Any:
-    return np.uint32(listed[a]), np.uint32(listed[b]), np.uint32(listed[c]), np.uint32(listed[d])
+def _weigh(positions: Array, span: Any, ledger: Any, sizes: Array, table: Array) -> None:
+    """Turn the table's squared distances into costs."""
+    weights, lists = ledger
+    for at in range(span[0], span[1]):
+        position, start = positions[at], (at - span[0]) * np.uintp(SLOTS)
+        (a, b, c, d), (e, f, g, h) = _listed(lists, position)
+        listed = vector_of((sizes[a], sizes[b], sizes[c], sizes[d], sizes[e], sizes[f], sizes[g], sizes[h]))
+        are_own = load(lists, position * np.uintp(SLOTS), SLOTS) == splat(lists[position, 0], SLOTS)
+        store(table, start, costs_of(load(table, start, SLOTS), listed, are_own, weights[position]))
 
 
 @inlined
-def _cheapest(row: Array, weight: float, listed: Array, fourth: Any, clusters: Any) -> Any:
-    """The slot of the cheapest cluster, its cost, and that of the first slot.
-
-    `fourth` is the guess for the fourth rival, or 0.
-    """
-    own, first = np.uint32(listed[0]), np.intp(listed[0] < 0)
-    costs = others = four_costs(row, weight, own, _four_listed(listed, first, 1, 2, 3), clusters)
-    if fourth == 0 or fourth < least(costs):  # the other directions could only add to the guess
-        others = four_costs(row, weight, own, _four_listed(listed, 4, 5, 6, 7), clusters)
-    cost = least(minimum(costs, others))
-    slots = bits(costs == splat(cost, 4)) | bits(others == splat(cost, 4)) << np.uint64(4)
-    slot = lowest_bit(slots & ~np.uint64(first) | np.uint64(128))  # with a NaN, none is equal
-    return slot, cost, first_lane(costs)
+def _choose(positions: Array, span: Any, lists: Array, table: Array, bids: Any) -> None:
+    sources, targets, savings, costs = bids
+    for at in range(span[0], span[1]):
+        listed, lane = lists[positions[at]], at - span[0]
+        # Costs are in the order of their bits, and NaN comes last.
+        keys = reinterpret(load(table, lane * np.uintp(SLOTS), SLOTS), np.int32) & splat(_ORDER_BITS, SLOTS)
+        cheapest = least_lane(keys | load(_EVERY_SLOT, 0, SLOTS)) & SLOTS - 1
+        slot = np.uintp(max(cheapest, listed[0] < 0))
+        source, target = sources[at], targets[at] = listed[0], listed[slot]
+        savings[at], costs[at] = table[lane, 0], table[lane, slot]
+        listed[slot], listed[0] = source if source >= 0 else target, target
 
 
 @inlined
@@ -107,20 +118,16 @@ def price(piece: Any, ledger: Any, frame: Any, guide: Any, clusters: Any, bids: 
 
     Rivals are listed afresh from the `guide`, a lens's directions and a sketch, unless that is empty.
     """
-    (X, places, positions), (weights, lists), (sources, targets, savings, costs) = piece, ledger, bids
-    guesses, row, is_fresh = scratch[3], scratch[5], len(guide[1][1]) > 0
-    for first in range(0, len(places), LANES):
+    positions, lists, (means, sizes), is_fresh = piece[2], ledger[1], clusters, len(guide[1][1]) > 0
+    are_few = is_fresh and not len(guide[0][1])  # guesses on all columns are good
+    for first in range(0, len(positions), LANES):
         if is_fresh:
             _list_rivals(piece, first, lists, frame, guide, scratch)
-        for lane in range(min(LANES, len(places) - first)):
-            at = np.uintp(first + lane)
-            if not is_fresh:
-                fetch_row(X, places, first + lane)
-            listed, fourth = lists[positions[at]], guesses[3, lane] if is_fresh else np.float32(0)
-            fill_row(X, places[at], frame, row)
-            slot, costs[at], savings[at] = _cheapest(row, weights[positions[at]], listed, fourth, clusters)
-            source, target = sources[at], targets[at] = listed[0], listed[slot]
-            listed[slot], listed[0] = source if source >= 0 else target, target
+        # In three short loops the CPU works on several rows at once. In one, it waits for each.
+        span = np.uintp(first), np.uintp(min(first + LANES, len(positions)))
+        _measure(piece, span, ledger, frame, means, are_few, scratch[5])
+        _weigh(positions, span, ledger, sizes, scratch[5])
+        _choose(positions, span, lists, scratch[5], bids)
 
 
 @kernel

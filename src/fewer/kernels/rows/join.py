@@ -9,8 +9,8 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
-from fewer.kernels.rows.hartigan import four_costs
-from fewer.kernels.simd import bits, least, load, lowest_bit, splat
+from fewer.kernels.rows.costs import add_squares, costs_of, no_squares
+from fewer.kernels.simd import WIDTH, bits, least, load, lowest_bit, splat, totals, vector_of
 
 BLOCK = 64  # the bounds are searched through the least of each so many
 LARGEST = float(np.finfo(np.float64).max)
@@ -43,7 +43,12 @@ def _cheapest_partner(cluster: Any, clusters: Any, near: Array, homes: Array, ri
     (means, sizes), partner, best, member = clusters, cluster, np.float32(np.inf), cluster
     for _ in range(len(rings)):
         four = homes[near[member, 0]], homes[near[member, 1]], homes[near[member, 2]], homes[near[member, 3]]
-        costs = four_costs(means[cluster], sizes[cluster], cluster, four, clusters)
+        theirs = vector_of((sizes[four[0]], sizes[four[1]], sizes[four[2]], sizes[four[3]]))
+        are_own = vector_of(four) == splat(cluster, 4)
+        sums = no_squares()
+        for column in range(0, means.shape[1], WIDTH):
+            sums = add_squares(load(means[cluster], column, WIDTH), means, four, column, sums)
+        costs = costs_of(totals(sums), theirs, are_own, sizes[cluster])
         if least(costs) < best:
             best = least(costs)
             partner = four[lowest_bit(bits(costs == splat(best, 4)))]

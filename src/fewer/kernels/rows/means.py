@@ -6,8 +6,8 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import kernel
-from fewer.kernels.rows.hartigan import ALONE
-from fewer.kernels.rows.panel import fetch_row, fill_row
+from fewer.kernels.rows.costs import ALONE
+from fewer.kernels.rows.panel import row_part, row_starts
 from fewer.kernels.simd import WIDTH, fma, load, splat, store
 
 
@@ -55,15 +55,14 @@ def list_pulls(
 
 
 @kernel
-def pull_means(piece: Any, pulled: Array, shares: Array, frame: Any, means: Array, row: Array) -> None:
+def pull_means(piece: Any, pulled: Array, shares: Array, frame: Any, means: Array) -> None:
     X, places, _ = piece
-    for at in range(len(places)):
-        fetch_row(X, places, at)
-        fill_row(X, places[at], frame, row)
-        start, share = np.intp(pulled[at]) * len(row), splat(shares[at], WIDTH)
-        for column in range(0, len(row), WIDTH):
-            mean = load(means, start + column, WIDTH)
-            store(means, start + column, fma(share, load(row, column, WIDTH) - mean, mean))
+    for at in range(np.uintp(len(places))):
+        starts, share = row_starts(X, places, at), splat(shares[at], WIDTH)
+        for column in range(0, means.shape[1], WIDTH):
+            own = np.intp(pulled[at]) * means.shape[1] + column
+            mean = load(means, own, WIDTH)
+            store(means, own, fma(share, row_part(X, starts, column, frame) - mean, mean))
 
 
 @kernel

@@ -12,27 +12,21 @@ from numba import types
 from fewer.arrays import Array
 from fewer.kernels import simd
 from fewer.kernels.compile import inlined
-from fewer.kernels.simd import LANES, WIDTH, convert, load, load_some, splat, store
+from fewer.kernels.simd import LANES, WIDTH, convert, load, load_some, splat
 from fewer.kernels.vector import (
+    DOUBLES,
     I32,
+    SINGLES,
     emit_address,
     emit_convert,
     emit_join,
     emit_shuffle,
+    interleaving,
     operation,
 )
 
 LINE_BYTES = 64
-ROWS_AHEAD = 8
-# The two steps that transpose four lanes of four vectors, as patterns for `_emit_interleave`.
-SINGLES, DOUBLES = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
-
-
-def _emit_interleave(builder: Any, pair: list[Any], pattern: tuple[int, ...]) -> Any:
-    """Mix two vectors within each group of four lanes, where 4 to 7 name the lanes of the second."""
-    width = pair[0].type.count
-    order = [start + lane % 4 + lane // 4 * width for start in range(0, width, 4) for lane in pattern]
-    return emit_shuffle(builder, pair[0], pair[1], order)
+ROWS_AHEAD, NARROW_ROWS_AHEAD = 8, 32
 
 
 @operation
@@ -57,6 +51,9 @@ def _copy_four_columns(
             values = read(kind, array, offset, count)
             return emit_shuffle(builder, values, values, [at % count for at in range(WIDTH)])
 
+        def interleave(pair: list[Any], pattern: tuple[int, ...]) -> Any:
+            return emit_shuffle(builder, pair[0], pair[1], interleaving(pattern, WIDTH))
+
         def four_values(row: int) -> Any:
             place = builder.extract_element(read(lanes, args[1], index(args[2], row), 1), I32(0))
             return read(X, args[0], builder.add(builder.mul(place, n_columns), args[3]), 4)
@@ -69,13 +66,10 @@ def _copy_four_columns(
             joined = emit_join(builder, [four_values(row) for row in range(member, WIDTH, 4)])
             moved = builder.fsub(emit_convert(context, builder, joined, X.dtype, exact), origin)
             quarters.append(emit_convert(context, builder, builder.fmul(moved, factor), exact, types.float32))
-        pairs = [
-            [_emit_interleave(builder, quarters[at : at + 2], pattern) for at in (0, 2)]
-            for pattern in SINGLES
-        ]
+        pairs = [[interleave(quarters[at : at + 2], pattern) for at in (0, 2)] for pattern in SINGLES]
         corner = builder.add(builder.mul(args[3], ir.Constant(args[3].type, LANES)), args[2])
         for at in range(4):
-            values = _emit_interleave(builder, pairs[at // 2], DOUBLES[at % 2])
+            values = interleave(pairs[at // 2], DOUBLES[at % 2])
             pointer, _ = emit_address(context, builder, panel, args[6], index(corner, at * LANES), WIDTH)
             builder.store(values, pointer, align=4)
 
@@ -123,23 +117,25 @@ def fill_panel(X: Array, lanes: Array, shift: Array, scale: Array, panel: Array)
 
 
 @inlined
-def fill_row(X: Array, place: Any, frame: Any, row: Array) -> None:
-    """The same for a single row, which is padded with zeros to whole vectors, as the shift must be."""
-    (shift, scale), start, last = frame, np.intp(place) * X.shape[1], len(row) - WIDTH
-    for column in range(0, last, WIDTH):
-        _put(load(X, start + column, WIDTH), shift, scale[0], column, row)
-    _put(load_some(X, start + last, X.shape[1] - last, WIDTH), shift, scale[0], last, row)
+def later(listed: Array, at: Any, count: int) -> Any:
+    """The entry so many after that one, or the last."""
+    return np.intp(listed[np.minimum(at + np.uintp(count), np.uintp(len(listed) - 1))])
 
 
 @inlined
-def _put(values: Any, shift: Array, factor: Any, column: int, row: Array) -> None:
+def row_starts(X: Array, places: Array, at: Any) -> Any:
+    """Where the row at `places[at]` starts, and where one does that is worth asking memory for by now."""
+    lead = NARROW_ROWS_AHEAD if X.shape[1] <= 64 else ROWS_AHEAD
+    return np.intp(places[at]) * X.shape[1], later(places, at, lead) * X.shape[1]
+
+
+@inlined
+def row_part(X: Array, starts: Any, column: int, frame: Any) -> Any:
+    """WIDTH values of a row, shifted and scaled into float32. The shift is padded with zeros, as is this."""
+    (shift, scale), left = frame, X.shape[1] - column
+    for line in range(0, WIDTH, LINE_BYTES // simd.item_bytes(X)):
+        simd.prefetch(X, starts[1] + column + line)
+    at = starts[0] + column
+    values = load(X, at, WIDTH) if left >= WIDTH else load_some(X, at, left, WIDTH)
     moved = convert(values, shift.dtype) - load(shift, column, WIDTH)
-    store(row, column, convert(moved * splat(factor, WIDTH), np.float32))
-
-
-@inlined
-def fetch_row(X: Array, places: Array, at: int) -> None:
-    """Ask memory for a row that comes a little after that one."""
-    start = np.intp(places[np.uintp(min(at + ROWS_AHEAD, len(places) - 1))]) * X.shape[1]
-    for column in range(0, X.shape[1], LINE_BYTES // simd.item_bytes(X)):
-        simd.prefetch(X, start + column)
+    return convert(moved * splat(scale[0], WIDTH), np.float32)
