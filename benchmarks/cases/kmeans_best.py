@@ -2,16 +2,19 @@
 
 import numpy as np
 from bkmeans import BKMeans
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_iris, load_wine
 
 import fewer
 from benchmarks import inputs, peers
 from benchmarks.harness import Line, data_file, race, wanted
 
 FITS = [
+    ("Iris", lambda: load_iris().data, 8),
+    ("wine", lambda: load_wine().data, 6),
     ("s4", lambda: np.load(data_file("clusters/s4.npz"))["X"], 15),
     ("s2", lambda: np.load(data_file("clusters/s2.npz"))["X"], 10),
     ("a1", lambda: np.load(data_file("clusters/a1.npz"))["X"], 20),
+    ("a1", lambda: np.load(data_file("clusters/a1.npz"))["X"], 12),
     ("a3", lambda: np.load(data_file("clusters/a3.npz"))["X"], 50),
     ("a3", lambda: np.load(data_file("clusters/a3.npz"))["X"], 30),
     ("digits", lambda: load_digits().data, 10),

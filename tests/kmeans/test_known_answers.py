@@ -220,8 +220,43 @@ def test_bad_options(options, message):
         fewer.KMeans(**options).fit(np.arange(20).reshape(10, 2))
 
 
-def test_best_effort_regroups_blobs_that_outnumber_the_clusters():
-    X, _ = make_blobs(3000, 2, centers=15, cluster_std=0.3, random_state=3)
-    restarted = cluster.KMeans(8, n_init=100, random_state=0).fit(X).inertia_
-    ours = [fewer.KMeans(8, effort="best", random_state=seed).fit(X).inertia_ for seed in range(10)]
-    assert np.mean(ours) <= 1.002 * restarted
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "k"), [(3000, 2, 8), (3000, 2, 11), (300, 3, 9), (5000, 20, 6)]
+)
+def test_best_effort_regroups_blobs_that_outnumber_the_clusters(n_rows, n_columns, k):
+    X, _ = make_blobs(n_rows, n_columns, centers=15, cluster_std=0.3, random_state=3)
+    restarted = cluster.KMeans(k, n_init=100, random_state=0).fit(X).inertia_
+    ours = [fewer.KMeans(k, effort="best", random_state=seed).fit(X).inertia_ for seed in range(10)]
+    assert max(ours) <= 1.0001 * restarted
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1, 1e25])
+@pytest.mark.parametrize("seed", range(6))
+def test_best_effort_finds_what_trying_every_partition_does(seed, scale):
+    random = np.random.default_rng(seed)
+    X, weights = random.standard_t(2, (9, 1 + seed)).astype(np.float32), random.exponential(size=9) ** 2
+    members = (np.indices([3] * 9).reshape(9, -1).T[:, None] == np.arange(3)[:, None]) * weights
+    between = ((members @ X) ** 2).sum(axis=2) / np.maximum(members.sum(axis=2), 1e-300)
+    least = weights @ (X.astype(float) ** 2).sum(axis=1) - between.sum(axis=1).max()
+    model = fewer.KMeans(3, effort="best").fit(X * np.float32(scale), sample_weight=weights)
+    assert model.inertia_ == pytest.approx(least * scale**2, rel=1e-4, abs=0)
+
+
+def test_best_effort_shares_out_repeated_values_evenly():
+    X = np.arange(18.0).repeat(400)[:, None]
+    for seed in range(10):
+        assert (
+            list(np.bincount(fewer.KMeans(3, effort="best", random_state=seed).fit_predict(X))) == [2400] * 3
+        )
+
+
+def test_best_effort_on_as_many_huge_rows_as_clusters():
+    assert fewer.KMeans(3, effort="best").fit(np.float32([[1e25], [2e25], [4e25]])).inertia_ == 0
+
+
+@pytest.mark.parametrize(("far", "weight"), [(1e4, 1), (1e7, 0.01), (1e25, 1)])
+def test_best_effort_gives_a_far_row_its_own_cluster(far, weight):
+    X = np.vstack([make_blobs(3900, 4, centers=1, random_state=1)[0], [far] * 4])
+    for seed in range(10):
+        model = fewer.KMeans(2, effort="best", random_state=seed).fit(X, sample_weight=[1] * 3900 + [weight])
+        assert model.inertia_ == pytest.approx(3900 * X[:-1].var(axis=0).sum())

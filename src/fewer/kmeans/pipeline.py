@@ -1,13 +1,13 @@
 """The default fit: seed on a small sample, search on a larger one, and finish on all the rows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kmeans import lloyd, moves
+from fewer.kmeans import lloyd, moves, swapping
 from fewer.kmeans.lloyd import Clustering
 from fewer.kmeans.polish import polish
 from fewer.kmeans.search import EFFORTS, WORTHWHILE, Effort, breathe, converge, isolate, seed
@@ -21,7 +21,6 @@ from fewer.rows.tracker import MemoryTracker
 
 SEED_ROWS = 1024
 TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
-FRESH_START_VALUES, MOST_STARTS = 12_000, 40
 PATIENT_WORK = 150_000  # rows × centres, from which the best effort has twice the patience
 SEARCHED_ROWS, SEARCHED_COLUMNS = 256, 64  # in many columns, Lloyd's steps stall far from the best
 # Rows are absorbed in batches from these on: clusters × (columns + 4), and rows for each cluster.
@@ -60,15 +59,9 @@ class Pipeline:
     max_iter: int
     tol: float
     random: np.random.Generator
+    _has_swapped: bool = field(default=False, init=False)
 
     def run(self) -> Outcome:
-        """At the best effort, small data is worth starting on afresh many times."""
-        n_rows, n_columns = self.rows.shape
-        starts = min(max(int((FRESH_START_VALUES / (n_rows * (n_columns + 8))) ** 2), 1), MOST_STARTS)
-        attempts = (self._once() for _ in range(starts if self._thorough else 1))
-        return min(attempts, key=lambda attempt: attempt.state.inertia)
-
-    def _once(self) -> Outcome:
         if not isinstance(self.rows, MemoryRows):
             return self._chunked()
         announce("Seeding")
@@ -194,7 +187,7 @@ class Pipeline:
         sample = self._draw(self.effort.search_rows * self.n_clusters)
         small = sketch(sample, self.n_clusters, self.random)
         inner = replace(self, rows=small, spherical=False, max_iter=4 * self.effort.steps, tol=3e-4)
-        labels = inner._once().state.tracker.labels
+        labels = inner.run().state.tracker.labels
         return Clustering.from_labels(sample, labels, self.n_clusters, self.spherical)
 
     def _searched(self, state: Clustering, by_distance: bool) -> Clustering:
@@ -208,17 +201,21 @@ class Pipeline:
         if not breaths and sample is self.rows:
             return state
         state = self._moved(state, sample)
-        before = state.inertia if by_distance else 0.0
-        state = converge(state, 2 * effort.steps, effort.tolerance)
         if by_distance:
-            state = isolate(state, effort)
+            before = state.inertia
+            state = isolate(converge(state, 2 * effort.steps, effort.tolerance), effort)
             # A few huge rows drew the sample to themselves. With those served, the next ones show.
             if sample is not self.rows and 0 < SURPRISE * state.inertia < before:
                 return self._searched(state, by_distance)
-        patience = effort.patience * (
-            2 if self._thorough and sample.shape[0] * self.n_clusters >= PATIENT_WORK else 1
-        )
-        state = breathe(state, replace(effort, breaths=breaths, patience=patience or 1), self.random)
+        elif self._thorough and state.tracker.reach() > _heavy_reach(state):
+            state = isolate(state, effort)  # a huge row that the seeds missed would swamp float32
+        if self._thorough and swapping.is_enough(state):
+            state, self._has_swapped = swapping.swapped(state, self.random), sample is self.rows
+        else:
+            state = state if by_distance else converge(state, 2 * effort.steps, effort.tolerance)
+            is_large = self._thorough and sample.shape[0] * self.n_clusters >= PATIENT_WORK
+            patience = effort.patience * (1 + is_large) or 1
+            state = breathe(state, replace(effort, breaths=breaths, patience=patience), self.random)
         size, inertia = sample.shape[0] * GROWTH, state.inertia
         # After a sample by distance, a larger uniform one would lose the rare rows again.
         while breaths and not by_distance and GROWTH * size < self.rows.shape[0]:
@@ -240,10 +237,12 @@ class Pipeline:
         return self._iterated(self._moved(state, self.rows), least_gain, needs_steps)
 
     def _iterated(self, state: Clustering, least_gain: float, needs_steps: bool) -> Outcome:
-        steps, converged = 1, True
+        steps, converged, may_swap = 1, True, self._thorough and swapping.serves(state)
+        if may_swap and not self._has_swapped:
+            state = swapping.swapped(state, self.random, trials=0)
         if needs_steps or not self.tol:
             steps, converged = lloyd.accelerated(state, self.max_iter, least_gain, announce_step)
-        if self._thorough:
+        if self._thorough and not may_swap:
             state = polish(state)
         state.finish()
         return Outcome(state, steps, converged)

@@ -29,7 +29,7 @@ def polish(state: Clustering) -> Clustering:
     everyone = np.arange(rows.shape[0])
     for _ in range(MOST_ROUNDS):
         means, weights, labels = state.means(), state.totals.weights, rows.device.get(state.tracker.labels)
-        squares, home = rows.device.get(rows.distances_to(means)) ** 2, weights[labels]
+        squares, home = np.square(rows.device.get(rows.distances_to(means)), dtype=float), weights[labels]
         left = home - own[:, 0]
         saved = squares[everyone, labels] * home / np.where(left > 1e-9 * home, left, np.inf)
         costs = squares * (weights / np.maximum(weights + own, 1e-300))

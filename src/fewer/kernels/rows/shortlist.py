@@ -13,7 +13,8 @@ from fewer.kernels.compile import inlined
 from fewer.kernels.rows.project import round_along
 from fewer.kernels.rows.rounding import four_dots, four_from
 from fewer.kernels.rows.screen import four_products
-from fewer.kernels.simd import LANES, bits, fma, load, minimum, reinterpret, select, splat, store
+from fewer.kernels.rows.tags import tag_mask, tag_of, tagged
+from fewer.kernels.simd import LANES, bits, fma, load, minimum, select, splat, store
 
 LEAGUES = 16
 RIVALS = 7
@@ -29,11 +30,11 @@ def _four_products(panel: Array, words: Any, sketch: Any, four: Any) -> Any:
 
 @inlined
 def _guess(product: Any, center: Any, place: Any, row: Any, sketch: Any, best: Any) -> Any:
-    """The lesser of `best` and this centre's guess, whose lowest bits are given up to its `place`."""
-    (step, squares, own, kept_bits, has_own), (_, slopes, offsets, shares, _) = row, sketch
+    """The lesser of `best` and this centre's guess, which is tagged with its `place`."""
+    (step, squares, own, mask, has_own), (_, slopes, offsets, shares, _) = row, sketch
     guess = fma(squares, splat(shares[center], LANES), splat(offsets[center], LANES))
     guess = fma(product * step, splat(slopes[center], LANES), guess)
-    guess = reinterpret(reinterpret(guess, np.int32) & kept_bits | splat(np.int32(place), LANES), np.float32)
+    guess = tagged(guess, place, mask)
     if has_own:  # or a row's own cluster would hide the rest of its league
         return select(splat(np.int32(center), LANES) != own, minimum(guess, best), best)
     return minimum(guess, best)
@@ -45,11 +46,9 @@ def shortlist(panel: Array, own: Any, guide: Any, scratch: Any, found: Any) -> N
     (directions, sketch), (guesses, listed) = guide, found
     words, (step, squares, _), _ = round_along(panel, directions, scratch)
     count = len(sketch[1])
-    members, places = 4 * -(-count // (4 * LEAGUES)), 4
-    while places < members:
-        places *= 2
-    step = splat(np.float32(1), LANES) if len(sketch[4]) else step
-    row = step, squares, own, splat(np.int32(-places), LANES), bits(own >= splat(np.int32(0), LANES)) != 0
+    members = 4 * -(-count // (4 * LEAGUES))
+    step, mask = splat(np.float32(1), LANES) if len(sketch[4]) else step, tag_mask(members)
+    row = step, squares, own, mask, bits(own >= splat(np.int32(0), LANES)) != 0
     for league in range(LEAGUES):
         best, start = splat(np.float32(np.inf), LANES), league * members
         for place in range(0, min(members, count - start), 4):
@@ -59,10 +58,7 @@ def shortlist(panel: Array, own: Any, guide: Any, scratch: Any, found: Any) -> N
             best = _guess(products[1], four[1], place + 1, row, sketch, best)
             best = _guess(products[2], four[2], place + 2, row, sketch, best)
             best = _guess(products[3], four[3], place + 3, row, sketch, best)
-        label = (reinterpret(best, np.int32) & splat(np.int32(places - 1), LANES)) + splat(
-            np.int32(start), LANES
-        )
-        label = minimum(label, splat(np.int32(count - 1), LANES))
+        label = minimum(tag_of(best, mask) + splat(np.int32(start), LANES), splat(np.int32(count - 1), LANES))
         for rank in range(min(league + 1, RIVALS)):  # an insertion sort, in every lane at once
             held, name = load(guesses, rank * LANES, LANES), load(listed, rank * LANES, LANES)
             ahead = best < held if rank < league else label == label
