@@ -121,3 +121,13 @@ def test_fewer_directions_than_clusters_end_in_a_few_steps(n_columns):
         model = fewer.KMeans(100, metric="cosine").fit(X)
     assert model.n_iter_ < 10
     assert model.inertia_ < 1e-20
+
+
+@pytest.mark.parametrize("far", [1e5, 99_999_999, 1e13])
+@pytest.mark.parametrize(("n_far", "n_columns"), [(1, 3), (1, 30), (200, 3)])
+def test_distances_keep_their_digits_beside_far_rows(far, n_far, n_columns):
+    X = np.random.default_rng(0).standard_normal((400, n_columns))
+    X[:n_far, 0] += far
+    model = fewer.KMeans(6).fit(X)
+    direct = np.linalg.norm(X[:, None] - model.cluster_centers_, axis=2)
+    np.testing.assert_allclose(model.transform(X), direct, rtol=1e-7)

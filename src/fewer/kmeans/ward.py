@@ -6,6 +6,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
+from fewer.rows.array import most_central
 
 Offer = tuple[float, int, int, int]
 """A cost, the two clusters, and how many times they had changed when it was reckoned."""
@@ -18,8 +19,7 @@ LEAP = 3  # a cost so many times the last may mean that the cheap joins left wer
 
 def nearest_others(centers: Array, count: int) -> Array:
     """For each centre, the `count` nearest others."""
-    shifted = centers - centers.mean(axis=0)
-    shifted = centers - centers[np.vecdot(shifted, shifted).argmin()]  # the mean may lie far from most
+    shifted = centers - most_central(centers)
     half_squares = np.vecdot(shifted, shifted) / 2
 
     def job(span: slice) -> Array:

@@ -16,6 +16,14 @@ from fewer.rows.linear import LinearRows
 from fewer.rows.tracker import MemoryTracker
 
 FEW_ROWS = 8
+# A squared distance below this share of the squared length has lost half its digits, and is measured again.
+CANCELLED = 1e-7
+
+
+def most_central(points: Array) -> Array:
+    """The one nearest to their mean. It is the safer origin, as an outlier draws the mean far from most."""
+    gaps = points - points.mean(axis=0)
+    return points[np.vecdot(gaps, gaps).argmin()]
 
 
 class ArrayRows(LinearRows):
@@ -40,7 +48,7 @@ class ArrayRows(LinearRows):
         )
 
     def _squared_distances(self, centers: Array) -> Callable[[slice], Any]:
-        device, origin = self.device, centers.mean(axis=0)
+        device, xp, origin = self.device, self.device.xp, most_central(centers)
         shifted = centers - origin
         # Beside a narrow row, its squared length and a 1 let one product give the whole distance.
         extra, is_narrow = [np.ones(len(centers)), np.vecdot(shifted, shifted)], self.shape[1] < len(centers)
@@ -50,8 +58,14 @@ class ArrayRows(LinearRows):
             block = self._deviations(span, origin, np.float64)
             squares = device.row_squares(block)[:, None]
             if is_narrow:
-                return device.xp.concat([block, squares, device.xp.ones_like(squares)], axis=1) @ matrix
-            return block @ matrix[:-2, :] + matrix[-1, :] + squares
+                result = xp.concat([block, squares, xp.ones_like(squares)], axis=1) @ matrix
+            else:
+                result = block @ matrix[:-2, :] + matrix[-1, :] + squares
+            if xp.min(result) < CANCELLED * xp.max(squares):
+                for center in np.flatnonzero(device.get(xp.any(result < CANCELLED * squares, axis=0))):
+                    gaps = self._deviations(span, centers[center], np.float64)
+                    result[:, int(center)] = device.row_squares(gaps)
+            return result
 
         return job
 
