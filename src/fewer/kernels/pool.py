@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _HELD_BYTES = 2**23  # of results waiting to be added up, for each thread
+_REUSED_BYTES = 2**23
 _requested: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -69,6 +70,8 @@ def threads(count: int | None) -> Iterator[None]:
 
 @cache
 def _workers() -> ThreadPoolExecutor:
+    # Until glibc has freed a large block, it hands each job's temporaries back, to be faulted in again.
+    bytes(_REUSED_BYTES)
     # Threads start only when needed, so the ceiling costs nothing.
     return ThreadPoolExecutor(256, thread_name_prefix="fewer")
 

@@ -119,6 +119,13 @@ class Device:
     def row_squares(self, block: Any) -> Any:
         return np.einsum("ij,ij->i", block, block) if self.is_host else self.xp.sum(block * block, axis=1)
 
+    def roots_into(self, result: Any, span: slice, squares: Any) -> None:
+        """Rounding can leave the square of a zero distance just below 0. `squares` may be written over."""
+        if self.is_host:
+            np.sqrt(np.abs(squares, out=squares), out=result[span])
+        else:
+            result[span, :] = self.xp.astype(self.xp.sqrt(self.xp.abs(squares)), result.dtype)
+
     def multiply_into(self, result: Any, span: slice, left: Any, right: Any, offset: Any) -> Any:
         """Set and return `result[span] = left @ right + offset`, in place where NumPy can."""
         if self.is_host:

@@ -138,8 +138,7 @@ class MemoryRows(Rows):
             squares = squared_distances(span)
             if not device.all_finite(squares[:, 0]):
                 return 1
-            # Rounding can leave the square of a zero distance just below 0.
-            result[span, :] = device.cast(device.xp.sqrt(device.xp.abs(squares)), self.dtype)
+            device.roots_into(result, span, squares)
             return 0
 
         row_bytes = 8 * max(self.stored // self.shape[0], len(centers))
