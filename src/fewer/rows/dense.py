@@ -94,18 +94,18 @@ class DenseRows(ArrayRows):
 
         return DenseTracker(self, self.source, n_clusters)
 
-    def _labelled(self, centers: Array) -> MemoryTracker:
+    def _labelled(self, centers: Array, measure: bool = False) -> MemoryTracker:
         from fewer.rows.dense_tracker import DenseTracker
 
         tracker = DenseTracker(self, self._source, len(centers))
-        tracker.relabel(centers.astype(np.float64), keep_tally=False)
+        tracker.relabel(centers.astype(np.float64), keep_tally=False, measure=measure)
         return tracker
 
     def labels(self, centers: Array) -> Array:
         return self._labelled(centers).labels
 
     def nearest(self, centers: Array) -> Nearest:
-        tracker = self._labelled(centers)
+        tracker = self._labelled(centers, measure=True)
         return Nearest(tracker.labels, tracker.distances())
 
     def normalized(self) -> Any:

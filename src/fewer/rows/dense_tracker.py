@@ -20,7 +20,7 @@ LEAST_BLOCK_CYCLES = 400_000  # less is not worth waking a thread for
 MOST_BLOCK_CYCLES = 200_000_000  # more would delay Ctrl-C
 OWN_SUMS_BYTES = 2**17  # larger sums are not copied for each block, but moved in a pass of their own
 MOST_DOUBT = 1e-9  # of a cluster's error: beyond it, the error is measured afresh
-NO_WEIGHTS, NO_TALLY = read_only(np.empty(0)), (np.empty((0, 0)), np.empty(0))
+NO_WEIGHTS, NO_DISTANCES, NO_TALLY = read_only(np.empty(0)), np.empty(0), (np.empty((0, 0)), np.empty(0))
 
 
 def _blocks(n_rows: int, expected_cycles: float, worst_cycles: float) -> list[slice]:
@@ -66,8 +66,8 @@ class DenseTracker(MovingSumsTracker):
     def update(self, centers: Array) -> Totals:
         return self._totals(self.relabel(centers, keep_tally=True))
 
-    def relabel(self, centers: Array, *, keep_tally: bool) -> int:
-        """Set the labels, and return how many changed."""
+    def relabel(self, centers: Array, *, keep_tally: bool, measure: bool = False) -> int:
+        """Set the labels, and return how many changed. The first call can `measure` rows as it reads them."""
         rows, (n_rows, n_columns), centers = self.rows, self.rows.shape, read_only(centers)
         follow.shift_errors(self.centers, centers, self._sums, self._peaks, self._errors, self._doubts)
         follow.drift_between(self.centers, centers, rows.unit_scale, self._drift)
@@ -76,7 +76,7 @@ class DenseTracker(MovingSumsTracker):
         rounded = (
             rounding.rounded(negated) if self._scratch.coarse and half_squares[:-1].max() < 1e30 else None
         )
-        self.centers, self._distances = centers, None
+        self.centers, self._distances = centers, np.empty(n_rows) if measure else None
         row_cycles = 20 + n_columns + len(centers) * (n_columns + 5) / 32
         blocks = _blocks(n_rows, 2 * n_rows + self._due * row_cycles, n_rows * row_cycles)
         self._due, moved, reach = self._relabel_blocks(blocks, rounded, keep_tally)
@@ -113,7 +113,8 @@ class DenseTracker(MovingSumsTracker):
         self, due: Array, rounded: Any, sieve: Any, own_tally: Any, kept: Any
     ) -> tuple[int, int, float]:
         screens = (self.centers, *self._screened), rounded and (rounded, self._scratch.coarse), sieve
-        given = self._weights, self._frame, *screens, (self._labels, self._slack), own_tally, kept
+        marks = self._labels, self._slack, NO_DISTANCES if self._distances is None else self._distances
+        given = self._weights, self._frame, *screens, marks, own_tally, kept
         moved, reach = 0, 0.0
         for piece in self._source.pieces(due):
             found = relabel.relabel(piece, *given, self._scratch.plain)
@@ -143,21 +144,29 @@ class DenseTracker(MovingSumsTracker):
 
     def distances(self) -> Array:
         if self._distances is None:
-            (n_rows, n_columns), distances = self.rows.shape, np.empty(self.rows.shape[0])
-
-            def job(span: slice) -> None:
-                for piece in self._source.pieces(np.arange(span.start, span.stop, dtype=np.uint32)):
-                    tally.measure(piece, self._labels, self.centers, distances)
-
-            cycles = n_rows * (8 + n_columns / 2)
-            pool.run(job, _blocks(n_rows, cycles, cycles))
-            self._distances = distances
+            self._distances = self._measured(np.arange(self.rows.shape[0], dtype=np.uint32))
         return self._distances
 
+    def _measured(self, positions: Array) -> Array:
+        """An array for all rows, which holds the squared distances of those."""
+        distances, cycles = np.empty(self.rows.shape[0]), len(positions) * (8 + self.rows.shape[1] / 2)
+
+        def job(span: slice) -> None:
+            for piece in self._source.pieces(positions[span]):
+                tally.measure(piece, self._labels, self.centers, distances)
+
+        pool.run(job, _blocks(len(positions), cycles, cycles))
+        return distances
+
     def errors(self) -> Array:
-        is_sure = (self._doubts <= MOST_DOUBT * self._errors) & (self._errors < np.inf)
-        if np.count_nonzero(is_sure) < len(is_sure):
-            self._errors[:], self._doubts[:] = super().errors(), 0
+        are_sure = (self._doubts <= MOST_DOUBT * self._errors) & (self._errors < np.inf)
+        if np.count_nonzero(are_sure) < len(are_sure):  # often only the clusters of lone far rows
+            doubted = ~are_sure
+            positions = np.flatnonzero(doubted[self._labels]).astype(np.uint32)
+            costs = (self._measured(positions) if self._distances is None else self._distances)[positions]
+            costs *= self._weights[positions] if len(self._weights) else 1
+            self._errors[doubted] = np.bincount(self.labels[positions], costs, len(doubted))[doubted]
+            self._doubts[doubted] = 0
         return self._errors.copy()
 
     def reach(self) -> float:

@@ -65,14 +65,15 @@ def relabel(
     kept: Any,
     scratch: Any,
 ) -> tuple[int, float]:
-    """Give a piece's rows to their nearest centres, set their labels and slack in `marks`, and `move` them.
+    """Give a piece's rows to their nearest centres, set their `marks`, and `move` them.
 
+    The marks are labels, slack and, unless that array is empty, squared distances.
     Return how many moved, or -1 at a NaN or infinity, and the greatest squared distance among them.
     The `tally` is kept for the clusters in the range `kept`. `coarse` is None, or what the 8-bit screen
     needs. `sieve` is None, or a hinted centre for each row and what `sift` needs: then no slack is set.
     """
     (X, places, positions), (shift, scale), (exact, negated, half_squares) = piece, frame, centers
-    (labels, slack), (panel, lanes, found, gaps, every_center) = marks, scratch
+    (labels, slack, distances), (panel, lanes, found, gaps, every_center) = marks, scratch
     moved, reach, credit = 0, 0.0, 2
     for first in range(0, len(places), LANES):
         count = fill_lanes(places, first, lanes)
@@ -108,6 +109,8 @@ def relabel(
                     return -1, reach
             if sieve is None:
                 slack[row] = gaps[lane]
+            if len(distances):
+                distances[row] = squared_distance(X, place, exact, label)
             if label != labels[row]:
                 weight = weights[row] if len(weights) else 1.0
                 reach = max(reach, move(X, place, weight, (labels[row], label), exact, tally, kept))
