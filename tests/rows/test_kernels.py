@@ -75,6 +75,18 @@ def test_labels_are_the_true_nearest(
     check_tracker(rows, X[random.integers(n_rows, size=n_clusters)].astype(np.float64), random)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@given(
+    seed=st.integers(0, 999), n_columns=st.sampled_from([256, 333]), n_clusters=st.integers(1, 4), kind=KINDS
+)
+def test_few_wide_centres_are_told_apart_exactly(dtype, seed, n_columns, n_clusters, kind):
+    """Centres differ by ever less, until only float64 can tell which is nearest."""
+    random = np.random.default_rng(seed)
+    X = table(random, 150, n_columns, dtype, kind)
+    centers = X[random.integers(150, size=n_clusters)].astype(np.float64)
+    check_tracker(DenseRows(X), centers[0] + (centers - centers[0]) * 0.1 ** (seed % 8), random)
+
+
 @given(
     seed=st.integers(0, 999),
     n_columns=st.sampled_from([1, 49, 50, 51, 140]),

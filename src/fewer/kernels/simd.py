@@ -55,6 +55,14 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 
+def padded(points: Array, count: int) -> Array:
+    """`count` aligned float32 rows of whole vectors, which hold the points and then zeros."""
+    result = aligned((count, points.shape[1] + -points.shape[1] % WIDTH), np.float32)
+    (n_rows, n_columns) = points.shape
+    result[:n_rows, :n_columns], result[:n_rows, n_columns:], result[n_rows:] = points, 0, 0
+    return result
+
+
 def read_only(array: Array) -> Array:
     """A C-contiguous view that cannot be written, so that writable and read-only input share one kernel."""
     view = np.ascontiguousarray(array).view()

@@ -8,7 +8,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.kernels.rows import hartigan, join, means, rounding, shortlist
-from fewer.kernels.simd import LANES, WIDTH, aligned, read_only
+from fewer.kernels.simd import LANES, aligned, padded, read_only
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens
 from fewer.rows.dense_source import Source
@@ -26,9 +26,9 @@ class Clusters(NamedTuple):
 
     def grown(self, count: int) -> "Clusters":
         """A copy with so many empty ones more."""
-        copy = aligned((len(self.means) + count, self.means.shape[1]), np.float32)
-        copy[: len(self.means)], copy[len(self.means) :] = self.means, 0
-        return Clusters(copy, np.concatenate([self.sizes, np.zeros(count)]))
+        return Clusters(
+            padded(self.means, len(self.means) + count), np.concatenate([self.sizes, np.zeros(count)])
+        )
 
 
 class Ledger(NamedTuple):
@@ -69,7 +69,7 @@ class Pricer:
 
     def __init__(self, source: Source, origin: Array, scale: float, lens: Lens) -> None:
         self.source, self.lens, self._n_columns = source, lens, len(origin)
-        self._frame = source.frame(np.concatenate([origin, np.zeros(-len(origin) % WIDTH)]), scale)
+        self._frame = source.frame(origin, scale)
         self._scratch, self._width = _Scratch(len(origin), lens.count), len(self._frame[0])
         self._no_sketch = self._sketch(self.no_clusters(), 1)
 

@@ -9,7 +9,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.kernels.rows.decode import decode
-from fewer.kernels.simd import LANES, read_only
+from fewer.kernels.simd import LANES, WIDTH, read_only
 from fewer.limits import require_room
 
 PIECE_BYTES = 2**19  # a decoded piece is read from the cache
@@ -38,9 +38,14 @@ class Source:
         self._piece_rows = LANES * max(1, PIECE_BYTES // (LANES * values.shape[1] * self.dtype.itemsize))
 
     def frame(self, origin: Array, scale: float) -> tuple[Array, Array]:
-        """What the kernels take from rows and then multiply them by, in a type that holds every value."""
+        """What the kernels take from rows and then multiply them by, in a type that holds every value.
+
+        The origin is padded with zeros to whole vectors.
+        """
         exact = np.promote_types(self.dtype, np.float32)
-        return origin.astype(exact), np.array([scale], exact)
+        padded = np.zeros(len(origin) + -len(origin) % WIDTH, exact)
+        padded[: len(origin)] = origin
+        return padded, np.array([scale], exact)
 
     def pieces(self, positions: Array) -> Iterator[Piece]:
         """The rows at these uint32 positions. Each piece holds only until the next is asked for."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows import coarse, follow, relabel, rounding, tally
-from fewer.kernels.simd import LANES, read_only
+from fewer.kernels.rows import coarse, direct, follow, relabel, rounding, tally
+from fewer.kernels.simd import LANES, padded, read_only
 from fewer.rows.base import Totals
 from fewer.rows.dense_source import Source
 from fewer.rows.memory import MemoryRows
@@ -55,6 +55,7 @@ class DenseTracker(MovingSumsTracker):
         self._reach: float | None = None
         self.centers = read_only(np.zeros((n_clusters, n_columns)))
         self._frame = source.frame(rows.typical, rows.unit_scale)
+        self._few = padded(self.centers, n_clusters) if direct.pays(n_columns, n_clusters) else None
         # With a last centre that is never the nearest, and a last drift for rows in no cluster.
         self._screened = (
             np.zeros((n_clusters + 1, n_columns), np.float32),
@@ -73,6 +74,8 @@ class DenseTracker(MovingSumsTracker):
         follow.drift_between(self.centers, centers, rows.unit_scale, self._drift)
         follow.frame_centers(centers, rows.typical, rows.squared_spread, self._frame, self._screened)
         negated, half_squares = self._screened
+        if self._few is not None:
+            np.negative(negated[:-1], out=self._few[:, :n_columns])
         rounded = (
             rounding.rounded(negated) if self._scratch.coarse and half_squares[:-1].max() < 1e30 else None
         )
@@ -112,7 +115,12 @@ class DenseTracker(MovingSumsTracker):
     def _screen(
         self, due: Array, rounded: Any, sieve: Any, own_tally: Any, kept: Any
     ) -> tuple[int, int, float]:
-        screens = (self.centers, *self._screened), rounded and (rounded, self._scratch.coarse), sieve
+        screens = (
+            (self.centers, *self._screened),
+            self._few,
+            rounded and (rounded, self._scratch.coarse),
+            sieve,
+        )
         marks = self._labels, self._slack, NO_DISTANCES if self._distances is None else self._distances
         given = self._weights, self._frame, *screens, marks, own_tally, kept
         moved, reach = 0, 0.0

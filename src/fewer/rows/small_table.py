@@ -6,7 +6,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.rows import swaps
-from fewer.kernels.simd import LANES, WIDTH, aligned
+from fewer.kernels.simd import LANES, aligned, padded
 
 SPARE_CANDIDATES = 2  # centres that are drawn for a swap, of which the least worth moves
 MOST_PASSES = 40  # after a swap
@@ -19,17 +19,10 @@ class Found(NamedTuple):
     """Those of the last trial."""
 
 
-def _padded(points: Array, count: int) -> Array:
-    result = aligned((count, points.shape[1] + -points.shape[1] % WIDTH), np.float32)
-    result.fill(0)
-    result[: len(points), : points.shape[1]] = points
-    return result
-
-
 class SmallTable:
     def __init__(self, points: Array, weights: Array) -> None:
         self.points, (n_rows, n_columns) = points, points.shape
-        rows = _padded(points, n_rows + -n_rows % LANES)
+        rows = padded(points, n_rows + -n_rows % LANES)
         panels = aligned((len(rows) // LANES, n_columns, LANES), np.float32)
         panels[:] = rows[:, :n_columns].reshape(-1, LANES, n_columns).transpose(0, 2, 1)
         self._weights = np.concatenate([weights, np.zeros(len(rows) - n_rows)], dtype=np.float32)
@@ -51,7 +44,7 @@ class SmallTable:
         return picks, reaches
 
     def _run(self, centers: Array, draws: Array, passes: int) -> Found:
-        count, best = len(centers), _padded(centers, len(centers))
+        count, best = len(centers), padded(centers, len(centers))
         (means, sums), (sizes, lengths) = (
             aligned((2, *best.shape), np.float32),
             np.empty((2, count), np.float32),

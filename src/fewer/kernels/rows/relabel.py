@@ -11,6 +11,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.coarse import LEAST_VALUES, coarse_screen
+from fewer.kernels.rows.direct import nearest_of_few
 from fewer.kernels.rows.panel import fill_lanes, fill_panel
 from fewer.kernels.rows.screen import ROUNDOFF, STRETCH, screen, squared_distance
 from fewer.kernels.rows.sieve import sift
@@ -43,13 +44,15 @@ def scratch_for(n_columns: int, n_clusters: int) -> tuple[Array, ...]:
 
 
 @inlined
-def _radii(piece: Any, first: int, hints: Array, exact: Array, scale: float, radii: Array) -> Any:
-    """The distance, in the frame, from each of a panel's rows to its hinted centre."""
-    X, places, positions = piece
+def _sifted(piece: Any, first: int, exact: Array, scale: float, sieve: Any, scratch: Any) -> Any:
+    """The centres that may be as near to one of a panel's rows as its hinted centre is, and their count."""
+    (X, places, positions), (hints, meshes, rounding, left) = piece, sieve
+    panel, _, _, squares, every_center = scratch
     for lane in range(LANES):
         at = np.uintp(first + lane if first + lane < len(places) else first)
-        radii[lane] = squared_distance(X, places[at], exact, hints[positions[at]]) * scale * scale
-    return sqrt(load(radii, 0, LANES))
+        squares[lane] = squared_distance(X, places[at], exact, hints[positions[at]]) * scale * scale
+    count = sift(panel, sqrt(load(squares, 0, LANES)), meshes, rounding, left)
+    return (left, count) if count else (every_center, len(exact))
 
 
 @kernel
@@ -58,6 +61,7 @@ def relabel(
     weights: Array,
     frame: Any,
     centers: Any,
+    few: Any,
     coarse: Any,
     sieve: Any,
     marks: Any,
@@ -67,37 +71,35 @@ def relabel(
 ) -> tuple[int, float]:
     """Give a piece's rows to their nearest centres, set their `marks`, and `move` them.
 
-    The marks are labels, slack and, unless that array is empty, squared distances.
     Return how many moved, or -1 at a NaN or infinity, and the greatest squared distance among them.
-    The `tally` is kept for the clusters in the range `kept`. `coarse` is None, or what the 8-bit screen
-    needs. `sieve` is None, or a hinted centre for each row and what `sift` needs: then no slack is set.
+    The marks are labels, slack and, unless that array is empty, squared distances. The `tally` is kept for
+    the clusters in the range `kept`. `few`, `coarse` and `sieve` are each None, or what `nearest_of_few`,
+    `coarse_screen` and `_sifted` need. With a sieve, no slack is set.
     """
     (X, places, positions), (shift, scale), (exact, negated, half_squares) = piece, frame, centers
     (labels, slack, distances), (panel, lanes, found, gaps, every_center) = marks, scratch
     moved, reach, credit = 0, 0.0, 2
     for first in range(0, len(places), LANES):
-        count = fill_lanes(places, first, lanes)
-        fill_panel(X, lanes, shift, scale, panel)
-        tried, n_tried = every_center, len(exact)
-        if sieve is not None:
-            hints, meshes, rounding, left = sieve
-            n_left = sift(panel, _radii(piece, first, hints, exact, scale[0], gaps), meshes, rounding, left)
-            if n_left:
-                tried, n_tried = left, n_left
-        settled, best = False, splat(np.float32(0), LANES)
-        second = best
-        are_many = n_tried == len(exact) or n_tried * len(panel) >= LEAST_VALUES
-        if coarse is not None and are_many and credit > 0:  # it is given up on data where it keeps failing
-            settled, best, second = coarse_screen(
-                X, lanes, panel, exact, half_squares, tried[:n_tried], coarse, found
-            )
-            credit += 1 if settled else -1
-        if not settled:
-            best, second, nearest = screen(panel, negated, half_squares, tried, n_tried)
-            store(found, 0, nearest)
-        store(gaps, 0, _slack(panel, best, second))
+        count, tried, n_tried, settled = fill_lanes(places, first, lanes), every_center, len(exact), False
+        if few is None:
+            fill_panel(X, lanes, shift, scale, panel)
+            if sieve is not None:
+                tried, n_tried = _sifted(piece, first, exact, scale[0], sieve, scratch)
+            best = second = splat(np.float32(0), LANES)
+            are_many = n_tried == len(exact) or n_tried * len(panel) >= LEAST_VALUES
+            if coarse is not None and are_many and credit > 0:  # it is given up where it keeps failing
+                settled, best, second = coarse_screen(
+                    X, lanes, panel, exact, half_squares, tried[:n_tried], coarse, found
+                )
+                credit += 1 if settled else -1
+            if not settled:
+                best, second, nearest = screen(panel, negated, half_squares, tried, n_tried)
+                store(found, 0, nearest)
+            store(gaps, 0, _slack(panel, best, second))
         for lane in range(count):
             place, row = places[np.uintp(first + lane)], positions[np.uintp(first + lane)]
+            if few is not None:
+                found[lane], gaps[lane] = nearest_of_few(piece, first + lane, frame, few, half_squares)
             label = np.uint32(found[lane])
             if gaps[lane] == 0 and not settled:
                 least = np.inf
