@@ -246,14 +246,6 @@ def least(typing: Any, value: Any) -> Any:
 
 
 @operation
-def first_lane(typing: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.extract_element(args[0], I32(0))
-
-    return value.dtype(value), emit
-
-
-@operation
 def vector_of(typing: Any, values: Any) -> Any:
     """A tuple of numbers of one type, as a vector."""
     vector = Vector(values.dtype, len(values))

@@ -35,11 +35,7 @@ class BatchFit:
     def __init__(self, rows: DenseRows, seeds: Array) -> None:
         self.rows, self.n_clusters, self.pricer = rows, len(seeds), Pricer.of(rows, Lens.plain(rows))
         self.clusters = self.pricer.no_clusters()
-        # Weights are scaled to a mean of 1, for which rivals are guessed.
-        weights = (
-            np.ones(rows.shape[0]) if rows.weights is None else rows.weights / (rows.weight / rows.count)
-        )
-        self.ledger = Ledger.of(weights)
+        self.ledger = Ledger.of(rows.unit_weights())  # rivals are guessed for a weight of 1
         steadiness = min(rows.count / len(seeds) / STEADY_ROWS, 1)
         self.batches = min(max(round(1 / steadiness), FEWEST_BATCHES), MOST_BATCHES)
         self._momentum = MOMENTUM * steadiness

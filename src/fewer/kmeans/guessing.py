@@ -23,10 +23,9 @@ MOST_EXCESS, EXCESS_A_CLUSTER = 0.0125, 1.7e-6
 def lenses(fit: BatchFit, shuffled: Array, random: np.random.Generator) -> list[Lens]:
     """Those worth trying, from the narrowest to a plain one, for a new fit seeded from `shuffled`."""
     rows, n_clusters, n_columns = fit.rows, fit.n_clusters, fit.rows.shape[1]
-    plain, unseen = fit.pricer.lens, shuffled[n_clusters:]
-    if not _serves(fit, plain, unseen):
-        unrounded = Lens.plain(rows, rounds=False)
-        return [unrounded] if _serves(fit, unrounded, unseen) else []
+    plain = _plain_lens(fit, shuffled[n_clusters:])
+    if plain is None or not plain.rounds:
+        return [plain] if plain else []
     # Finding directions costs as their square, and must be paid for by the products that they spare.
     span = min(n_columns, n_clusters, math.isqrt(rows.count * n_clusters // PRODUCTS_A_SQUARE))
     if span < LENS_COLUMNS or n_clusters < LENS_CLUSTERS:
@@ -41,13 +40,21 @@ def lenses(fit: BatchFit, shuffled: Array, random: np.random.Generator) -> list[
     return [*(Lens(basis[:, -len(turn) :] @ turn) for turn in turns), plain]
 
 
-def _serves(fit: BatchFit, lens: Lens, unseen: Array) -> bool:
-    """Whether, for some of the `unseen` rows, the lens finds centres nearly as near as the nearest."""
+def _plain_lens(fit: BatchFit, unseen: Array) -> Lens | None:
+    """One that finds centres nearly as near as the nearest for some `unseen` rows, in 8 bits if it can."""
     tried, centers = fit.rows.subset(unseen[:PROBE_ROWS], None), fit.pricer.centers(fit.clusters)
     tried.drawn_from = fit.rows
     evenly = fit.clusters._replace(sizes=np.full(len(centers), 1e9))  # so that a cost is a distance
-    found = tried.squares_to(centers, _trial(fit, lens, unseen, evenly).targets)
-    return _excess(found, tried.nearest(centers).distances) <= MOST_EXCESS
+    best = tried.nearest(centers).distances
+
+    def serves(lens: Lens) -> bool:
+        found = tried.squares_to(centers, _trial(fit, lens, unseen, evenly).targets)
+        return _excess(found, best) <= MOST_EXCESS
+
+    if serves(fit.pricer.lens):
+        return fit.pricer.lens
+    unrounded = Lens.plain(fit.rows, rounds=False)
+    return unrounded if serves(unrounded) else None
 
 
 def quickest(fit: BatchFit, choices: list[Lens], unseen: Array) -> Lens:

@@ -64,15 +64,16 @@ def swapped(state: Clustering, random: np.random.Generator, trials: int = TRIALS
 
     rows, n_clusters = state.rows, len(state.centers)
     assert isinstance(rows, MemoryRows)
-    weights = np.ones(rows.count) if rows.weights is None else rows.weights / (rows.weight / rows.count)
+    weights = rows.unit_weights()
     kept, start = np.flatnonzero(weights), framed(rows, state.centers)
     table, n_rows = SmallTable(framed(rows, rows.take(kept)), weights[kept]), len(kept)
     picks, reaches = table.spread_out(GROUPS_A_CLUSTER * n_clusters)
     n_groups, n_pieces = _group_count(reaches, n_clusters), _piece_count(n_rows, n_clusters)
     budget, most = trials * _work(n_rows, start) + FREE_WORK, 3 * n_clusters**2 + 20
+    groups = [(table.pieces(picks[:n_groups]), 0.5)] if n_groups else []
 
     def chain(random: np.random.Generator) -> Found:
-        levels = [(table.pieces(picks[:n_groups]), 0.5)] if n_groups else []
+        levels = list(groups)
         if n_pieces:
             seeds = random.integers(n_rows, size=n_pieces)
             far = picks[: n_groups or 2 * n_clusters]

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows import hartigan, join, means, rounding, shortlist
+from fewer.kernels.rows import hartigan, join, means, rounding
 from fewer.kernels.simd import LANES, aligned, padded, read_only
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens
@@ -40,7 +40,7 @@ class Ledger(NamedTuple):
 
     @classmethod
     def of(cls, weights: Array) -> "Ledger":
-        lists = aligned((len(weights), 1 + shortlist.RIVALS), np.int32)
+        lists = aligned((len(weights), hartigan.SLOTS), np.int32)
         lists.fill(0)
         lists[:, 0] = NOWHERE
         return cls(read_only(weights), lists)

@@ -72,6 +72,10 @@ class MemoryRows(Rows):
     def count(self) -> int:
         return self.shape[0] if self.weights is None else int(np.count_nonzero(self.weights))
 
+    def unit_weights(self) -> Array:
+        """Each row's weight, scaled so that those above 0 have a mean of 1."""
+        return np.ones(self.shape[0]) if self.weights is None else self.weights / (self.weight / self.count)
+
     def _probe_positions(self) -> Array:
         places = (np.arange(PROBE_ROWS) + 0.5) * (self.weight / PROBE_ROWS)
         positions = places if self.weights is None else np.searchsorted(np.cumsum(self.weights), places)

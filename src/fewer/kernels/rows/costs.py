@@ -16,7 +16,7 @@ ALONE = 1e-6  # a row that would leave no more than this share of its cluster is
 
 
 @inlined
-def _add_square(x: Any, means: Array, cluster: Any, column: int, sums: Any) -> Any:
+def add_square(x: Any, means: Array, cluster: Any, column: int, sums: Any) -> Any:
     gap = x - load(means, cluster * means.shape[1] + column, WIDTH)
     return fma(gap, gap, sums)
 
@@ -31,10 +31,10 @@ def no_squares() -> Any:
 def add_squares(x: Any, means: Array, four: Any, column: int, sums: Any) -> Any:
     """Take part of a row into its squared distances to four means, which `totals` then gives."""
     return (
-        _add_square(x, means, four[0], column, sums[0]),
-        _add_square(x, means, four[1], column, sums[1]),
-        _add_square(x, means, four[2], column, sums[2]),
-        _add_square(x, means, four[3], column, sums[3]),
+        add_square(x, means, four[0], column, sums[0]),
+        add_square(x, means, four[1], column, sums[1]),
+        add_square(x, means, four[2], column, sums[2]),
+        add_square(x, means, four[3], column, sums[3]),
     )
 
 

@@ -135,5 +135,5 @@ def rename(lists: Array, homes: Array) -> None:
     """Put its home in the place of each listed cluster."""
     for position in range(len(lists)):
         if lists[position, 0] >= 0:
-            for slot in range(1 + RIVALS):
+            for slot in range(SLOTS):
                 lists[position, slot] = homes[np.uint32(lists[position, slot])]

@@ -11,7 +11,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.extremes import greatest_lane
-from fewer.kernels.rows.costs import ALONE
+from fewer.kernels.rows.costs import ALONE, add_square
 from fewer.kernels.rows.rounding import four_from
 from fewer.kernels.rows.screen import four_products
 from fewer.kernels.rows.tags import tag_mask, tag_of, tagged
@@ -31,6 +31,7 @@ from fewer.kernels.simd import (
 
 SETTLED = 1e-5  # of the inertia: a pass that gains less is the last
 HOPE = 2  # a trial is given up once it lacks so many times what its last pass gained
+LEAST_LEFT = 100 * ALONE  # of a cluster, since its size is kept in float32 here
 TIE = 1e-6  # of a cost or an inertia: what float32 cannot tell
 
 
@@ -46,8 +47,7 @@ def _squared_length(row: Array) -> Any:
 def _squared_gap(rows: Array, row: Any, means: Array, cluster: Any) -> Any:
     squares, width = splat(np.float32(0), WIDTH), rows.shape[1]
     for column in range(0, width, WIDTH):
-        gap = load(rows, row * width + column, WIDTH) - load(means, cluster * width + column, WIDTH)
-        squares = fma(gap, gap, squares)
+        squares = add_square(load(rows, row * width + column, WIDTH), means, cluster, column, squares)
     return total(squares)
 
 
@@ -138,7 +138,7 @@ def _move_rows(table: Any, clusters: Any, labels: Array, targets: Array) -> floa
             # Earlier moves have shifted the means, so the gain is reckoned again.
             saved = _squared_gap(rows, row, means, source) * (sizes[source] / (sizes[source] - weight))
             added = _squared_gap(rows, row, means, home) * (sizes[home] / (sizes[home] + weight))
-            if added < saved * np.float32(1 - TIE) and sizes[source] - weight > 100 * ALONE * sizes[source]:
+            if added < saved * np.float32(1 - TIE) and sizes[source] - weight > LEAST_LEFT * sizes[source]:
                 _pull(rows, row, -weight, source, clusters)
                 _pull(rows, row, weight, home, clusters)
                 labels[row] = home
@@ -150,8 +150,7 @@ def _move_rows(table: Any, clusters: Any, labels: Array, targets: Array) -> floa
 def _survey(table: Any, clusters: Any, labels: Array, outlook: Any) -> None:
     """Note the running total of the rows' costs, and what each cluster's rows would lose without it."""
     (rows, weights, _, _), (running, worths, lanes), so_far = table, outlook, 0.0
-    for cluster in range(len(worths)):
-        worths[cluster] = 0
+    worths.fill(0)
     for first in range(0, len(labels), LANES):
         store(lanes, 0, _cheapest(table, first, load(labels, first, LANES), False, clusters)[0])
         for row in range(first, min(first + LANES, len(rows))):

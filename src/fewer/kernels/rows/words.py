@@ -85,9 +85,8 @@ def multiply_add(typing: Any, left: Any, right: Any, sums: Any) -> Any:
     def emit_floats(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return emit_call(builder, f"llvm.fmuladd.v{sums.lanes}f64", args[0].type, list(args))
 
-    return sums(sums, sums, sums), emit_floats if sums.dtype == types.float64 else _by_register(
-        _emit_unsigned
-    )
+    emit = emit_floats if sums.dtype == types.float64 else _by_register(_emit_unsigned)
+    return sums(sums, sums, sums), emit
 
 
 @operation
