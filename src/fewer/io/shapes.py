@@ -37,4 +37,4 @@ def recognized_shape(patterns: Array) -> Shape | None:
     patterns = patterns - patterns.mean(axis=1, keepdims=True, dtype=np.float64)
     beside, far, below = (np.vdot(patterns[:, lag:], patterns[:, :-lag]) for lag in (1, side // 2, side))
     total = np.vdot(patterns, patterns)
-    return (side, side) if beside > 0.1 * total and below > max(far, 0) + 0.25 * total else None
+    return (side, side) if beside > 0.1 * total and below > max(float(far), 0) + 0.25 * total else None

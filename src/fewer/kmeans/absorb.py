@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kmeans import guessing
+from fewer.kmeans import dividing, guessing
 from fewer.kmeans.batches import BatchFit, OutOfRangeError
 from fewer.kmeans.search import Effort
 from fewer.progress import announce
@@ -68,6 +68,7 @@ def _open(fit: BatchFit, early: Array, basis: int, lenses: list[Lens], random: n
         seen += size * basis
     first = early[:seen]
     fit.look_through(guessing.quickest(fit, lenses, early[seen:]))
+    fit.regions = dividing.regions(fit, first, early[seen:])
     while seen < len(early):
         size = min(seen, fit.rows.count // fit.batches)
         size = size if seen + 1.5 * size < len(early) else len(early)

@@ -8,6 +8,7 @@ from fewer.kernels.rows.means import send_ahead
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens
 from fewer.rows.dense_pricer import NOWHERE, Bids, Clusters, Ledger, Pricer, joined
+from fewer.rows.dense_regions import Regions
 
 BIRTH_LUCK = 0.04  # blurs the ranking by cost, so that one far group does not take every birth
 STRANGER = 4  # a new row that costs so many times the usual starts a cluster
@@ -40,6 +41,8 @@ class BatchFit:
         self.batches = min(max(round(1 / steadiness), FEWEST_BATCHES), MOST_BATCHES)
         self._momentum = MOMENTUM * steadiness
         self._trail: tuple[Array, Array] | None = None
+        self.regions: Regions | None = None
+        self._marks: Array | None = None
         bids = Bids(*np.full((2, len(seeds)), NOWHERE, np.int32), *np.zeros((2, len(seeds)), np.float32))
         self._settle(seeds, bids, np.arange(len(seeds)))
 
@@ -51,16 +54,28 @@ class BatchFit:
         if lens is not self.pricer.lens:
             self.pricer = Pricer.of(self.rows, lens)
 
+    def _guessed(self, batch: Array, clusters: Clusters) -> tuple[Array, Bids]:
+        """The rows, perhaps in another order, and their bids from fresh lists."""
+        if self.regions is None:
+            return batch, self.pricer.bid(batch, self.ledger, clusters, 1)
+        if self._marks is None:  # means move little beside a region's size, so marks last
+            self._marks = self.regions.marks(self.pricer.lens.view(clusters.means))
+        batch = self.regions.in_order(batch)
+        return batch, self.pricer.bid(batch, self.ledger, clusters, 1, (self.regions.labels, self._marks))
+
     def place(self, batch: Array, random: np.random.Generator, births: int = 0) -> None:
         """Put new rows in their cheapest clusters. `births` of them, or else strangers, start their own."""
-        bids = self.pricer.bid(batch, self.ledger, self.clusters, guessed_weight=1)
+        batch, bids = self._guessed(batch, self.clusters)
         among = np.arange(len(batch)) if births else _standing_out(bids.costs, STRANGER)
         born = self._costliest(batch, bids, among, births or len(self.clusters.sizes) // 4, random)
         self._settle(batch, bids, born)
 
     def revisit(self, batch: Array, fresh: bool) -> float:
         """Move each row to its cheapest cluster, and return the share of their cost that this gains."""
-        bids = self.pricer.bid(batch, self.ledger, self._ahead(), 1 if fresh else None)
+        if fresh:
+            batch, bids = self._guessed(batch, self._ahead())
+        else:
+            bids = self.pricer.bid(batch, self.ledger, self._ahead(), None)
         return self.pricer.move(batch, bids, self.ledger, self.clusters)
 
     def dissolve(self) -> None:
@@ -95,8 +110,11 @@ class BatchFit:
         if len(born):
             new = len(self.clusters.sizes) + np.arange(len(born))
             self.ledger.labels[batch[born]] = bids.targets[born] = new
-            self.clusters, self._trail = self.clusters.grown(len(born)), None
+            self._regroup(self.clusters.grown(len(born)))
         return self.pricer.move(batch, bids, self.ledger, self.clusters)
+
+    def _regroup(self, clusters: Clusters) -> None:
+        self.clusters, self._trail, self._marks = clusters, None, None
 
     def _ahead(self) -> Clusters:
         """With the means sent on the way that they have come in the last pass or so."""
@@ -112,6 +130,6 @@ class BatchFit:
         if not self.is_in_range:
             raise OutOfRangeError
         if len(self.clusters.sizes) > self.n_clusters:
-            self.clusters, homes = joined(self.clusters, self.n_clusters, self.pricer.lens)
-            self._trail = None
+            clusters, homes = joined(self.clusters, self.n_clusters, self.pricer.lens)
+            self._regroup(clusters)
             rename(self.ledger.lists, homes)

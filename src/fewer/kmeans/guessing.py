@@ -23,7 +23,7 @@ MOST_EXCESS, EXCESS_A_CLUSTER = 0.0125, 1.7e-6
 def lenses(fit: BatchFit, shuffled: Array, random: np.random.Generator) -> list[Lens]:
     """Those worth trying, from the narrowest to a plain one, for a new fit seeded from `shuffled`."""
     rows, n_clusters, n_columns = fit.rows, fit.n_clusters, fit.rows.shape[1]
-    plain = _plain_lens(fit, shuffled[n_clusters:])
+    plain = _plain_lens(fit, shuffled[n_clusters:][:PROBE_ROWS])
     if plain is None or not plain.rounds:
         return [plain] if plain else []
     # Finding directions costs as their square, and must be paid for by the products that they spare.
@@ -40,16 +40,16 @@ def lenses(fit: BatchFit, shuffled: Array, random: np.random.Generator) -> list[
     return [*(Lens(basis[:, -len(turn) :] @ turn) for turn in turns), plain]
 
 
-def _plain_lens(fit: BatchFit, unseen: Array) -> Lens | None:
-    """One that finds centres nearly as near as the nearest for some `unseen` rows, in 8 bits if it can."""
-    tried, centers = fit.rows.subset(unseen[:PROBE_ROWS], None), fit.pricer.centers(fit.clusters)
+def _plain_lens(fit: BatchFit, probe: Array) -> Lens | None:
+    """One that finds centres nearly as near as the nearest for those unseen rows, in 8 bits if it can."""
+    tried, centers = fit.rows.subset(probe, None), fit.pricer.centers(fit.clusters)
     tried.drawn_from = fit.rows
     evenly = fit.clusters._replace(sizes=np.full(len(centers), 1e9))  # so that a cost is a distance
     best = tried.nearest(centers).distances
 
     def serves(lens: Lens) -> bool:
-        found = tried.squares_to(centers, _trial(fit, lens, unseen, evenly).targets)
-        return _excess(found, best) <= MOST_EXCESS
+        found = tried.squares_to(centers, trial(fit, lens, probe, evenly).targets)
+        return excess(found, best) <= MOST_EXCESS
 
     if serves(fit.pricer.lens):
         return fit.pricer.lens
@@ -62,20 +62,19 @@ def quickest(fit: BatchFit, choices: list[Lens], unseen: Array) -> Lens:
     *narrow, plain = choices
     if not narrow:
         return plain
-    best = _trial(fit, plain, unseen).costs
-    most = min(EXCESS_A_CLUSTER * len(fit.clusters.sizes), MOST_EXCESS)
-    good = (lens for lens in narrow if _excess(_trial(fit, lens, unseen).costs, best) <= most)
+    probe, most = unseen[:PROBE_ROWS], min(EXCESS_A_CLUSTER * len(fit.clusters.sizes), MOST_EXCESS)
+    best = trial(fit, plain, probe).costs
+    good = (lens for lens in narrow if excess(trial(fit, lens, probe).costs, best) <= most)
     return next(good, plain)
 
 
-def _trial(fit: BatchFit, lens: Lens, unseen: Array, clusters: Clusters | None = None) -> Bids:
-    """What some of the rows would bid. They stay in no cluster."""
-    probe = unseen[:PROBE_ROWS]
+def trial(fit: BatchFit, lens: Lens, probe: Array, clusters: Clusters | None = None) -> Bids:
+    """What those unseen rows would bid. They get lists of rivals, but stay in no cluster."""
     bids = Pricer.of(fit.rows, lens).bid(probe, fit.ledger, clusters or fit.clusters, guessed_weight=1)
     fit.ledger.labels[probe] = bids.sources
     return bids
 
 
 @np.errstate(invalid="ignore")
-def _excess(found: Array, best: Array) -> float:
+def excess(found: Array, best: Array) -> float:
     return float(np.mean(1 - np.add(best, 1e-300, dtype=float) / np.add(found, 1e-300, dtype=float)))

@@ -201,7 +201,7 @@ def _fit_indicate(prepared: Prepared) -> Indicate:
     shares = []
     for codes, levels in zip(prepared.X[:, n_numeric:].T, categories.values(), strict=True):
         counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(levels))
-        shares.append(counts / max(counts.sum(), 1))
+        shares.append(counts / max(int(counts.sum()), 1))
     prepared.notes.append(
         f"Categories, weighted as in factor analysis of mixed data: {listed(list(categories))}."
     )

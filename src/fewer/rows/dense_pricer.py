@@ -8,6 +8,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.kernels.rows import hartigan, join, means, rounding
+from fewer.kernels.rows.candidates import SPARE
 from fewer.kernels.simd import LANES, aligned, padded, read_only
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens
@@ -85,22 +86,32 @@ class Pricer:
         (origin, scale), columns = self._frame, slice(self._n_columns)
         return np.divide(clusters.means[:, columns], scale[0], dtype=np.float64) + origin[columns]
 
-    def bid(self, positions: Array, ledger: Ledger, clusters: Clusters, guessed_weight: float | None) -> Bids:
+    def bid(
+        self,
+        positions: Array,
+        ledger: Ledger,
+        clusters: Clusters,
+        guessed_weight: float | None,
+        nearby: tuple[Array, Array] | None = None,
+    ) -> Bids:
         """Label those rows with the cheapest clusters on their lists.
 
         Given a weight, the lists are first made afresh, by guessing as if each row had that.
+        `nearby` holds each row's region, and marks the only clusters to be guessed for each region.
         """
         sketch = self._no_sketch if guessed_weight is None else self._sketch(clusters, guessed_weight)
         bids = Bids(*np.empty((2, len(positions)), np.int32), *np.empty((2, len(positions)), np.float32))
-        given = tuple(ledger), self._frame, (self.lens.directions, sketch), tuple(clusters)
+        regions, marks = nearby or (np.empty(0, np.uint8), np.ones((1, len(sketch[1])), np.uint8))
 
         def job(span: slice) -> None:
-            start = span.start
+            start, tried = span.start, np.empty(marks.shape[1] + SPARE, np.uint32)
+            guide = self.lens.directions, sketch, (regions, marks, tried)
+            given = tuple(ledger), self._frame, guide, tuple(clusters)
             for piece in self.source.pieces(positions[span]):
                 hartigan.price(piece, *given, tuple(part[start:] for part in bids), self._scratch.parts)
                 start += len(piece[1])
 
-        guessing = len(sketch[1]) * (GUESS_WORK + (self.lens.count or self._width))
+        guessing = int(np.count_nonzero(marks)) // len(marks) * (GUESS_WORK + (self.lens.count or self._width))
         work = ROW_WORK + VALUE_WORK * self._width + guessing
         length = min(max(len(positions) // (3 * pool.thread_count()), LEAST_JOB // work), MOST_JOB // work)
         pool.run(job, pool.spans(len(positions), LANES * (1 + length // LANES)))

@@ -7,6 +7,7 @@ import numpy as np
 from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.kernels.rows import project
+from fewer.kernels.rows.sieve import room_for
 from fewer.kernels.simd import LANES
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens, framed
@@ -67,7 +68,7 @@ class SievedTracker(DenseTracker):
             if first:  # each block adds up the clusters that start in it, while their rows are in the cache
                 own = int(hints[order[span.start - 1]]) + 1 if span.start else 0, int(hints[rows[-1]]) + 1
             rounding = project.scratch_for(self.rows.shape[1], self._lens.count)
-            sieve = hints, meshes, rounding, np.empty(len(self.centers) + 8, np.uint32)
+            sieve = hints, meshes, rounding, room_for(len(self.centers))
             _, moved, reach = self._screen(rows, rounded, sieve, (self._sums, self._errors), own)
             labels = self._labels[rows]
             return moved, reach, rows[((labels < own[0]) | (labels >= own[1])) & (labels != before[rows])]

@@ -11,8 +11,10 @@ from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.extremes import least_lane
 from fewer.kernels.rows import project
+from fewer.kernels.rows.candidates import list_marked, pad
 from fewer.kernels.rows.costs import add_squares, costs_of, no_squares
 from fewer.kernels.rows.panel import NARROW_ROWS_AHEAD, fill_lanes, fill_panel, later, row_part, row_starts
+from fewer.kernels.rows.regions import region_range
 from fewer.kernels.rows.shortlist import RIVALS, shortlist
 from fewer.kernels.simd import (
     LANES,
@@ -100,29 +102,37 @@ def _choose(positions: Array, span: Any, lists: Array, table: Array, bids: Any) 
 
 
 @inlined
-def _list_rivals(piece: Any, first: int, lists: Array, frame: Any, guide: Any, scratch: Any) -> None:
+def _list_rivals(
+    piece: Any, first: int, lists: Array, frame: Any, guide: Any, candidates: Any, scratch: Any
+) -> None:
     (X, places, positions), (panel, lanes, rounding, guesses, listed, _) = piece, scratch
     count = fill_lanes(places, first, lanes)
     fill_panel(X, lanes, frame[0], frame[1], panel)
     for lane in range(LANES):
         listed[0, lane] = lists[positions[np.uintp(first + min(lane, count - 1))], 0]
-    shortlist(panel, load(listed, 0, LANES), guide, rounding, (guesses, listed))
+    shortlist(panel, load(listed, 0, LANES), guide, candidates, rounding, (guesses, listed))
     for lane in range(count):
         for rank in range(RIVALS):
-            lists[positions[np.uintp(first + lane)], 1 + rank] = listed[rank, lane]
+            lists[positions[np.uintp(first + lane)], 1 + rank] = candidates[0][np.uint32(listed[rank, lane])]
 
 
 @kernel
 def price(piece: Any, ledger: Any, frame: Any, guide: Any, clusters: Any, bids: Any, scratch: Any) -> None:
     """Swap each row's cheapest cluster to the head of its list, and write in `bids` what was found.
 
-    Rivals are listed afresh from the `guide`, a lens's directions and a sketch, unless that is empty.
+    The `guide` is a lens's directions, a sketch, and which clusters are near each row's region.
+    Rivals are listed afresh from those, unless the sketch is empty.
     """
     positions, lists, (means, sizes), is_fresh = piece[2], ledger[1], clusters, len(guide[1][1]) > 0
     are_few = is_fresh and not len(guide[0][1])  # guesses on all columns are good
+    (regions, marks, tried), known, count = guide[2], (-1, -1), 0
     for first in range(0, len(positions), LANES):
         if is_fresh:
-            _list_rivals(piece, first, lists, frame, guide, scratch)
+            around = region_range(positions[first : first + LANES], regions)
+            if around != known:
+                known, count = around, list_marked(marks, around[0], around[1], tried)
+                pad(tried, count, tried[count - 1])
+            _list_rivals(piece, first, lists, frame, guide, (tried, count), scratch)
         # In three short loops the CPU works on several rows at once. In one, it waits for each.
         span = np.uintp(first), np.uintp(min(first + LANES, len(positions)))
         _measure(piece, span, ledger, frame, means, are_few, scratch[5])

@@ -114,6 +114,8 @@ def fill_panel(X: Array, lanes: Array, shift: Array, scale: Array, panel: Array)
         for column in range(0, n_columns, 4):  # the last four may overlap the four before
             _copy_four_columns(X, lanes, lane, min(column, n_columns - 4), shift, scale, panel)
             _fetch_ahead(X, lanes, lane, column)
+        for row in range(LANES + lane, LANES + lane + WIDTH):  # a row seldom ends with a cache line
+            simd.prefetch(X, (lanes[row] + 1) * n_columns - 1)
 
 
 @inlined
@@ -126,7 +128,9 @@ def later(listed: Array, at: Any, count: int) -> Any:
 def row_starts(X: Array, places: Array, at: Any) -> Any:
     """Where the row at `places[at]` starts, and where one does that is worth asking memory for by now."""
     lead = NARROW_ROWS_AHEAD if X.shape[1] <= 64 else ROWS_AHEAD
-    return np.intp(places[at]) * X.shape[1], later(places, at, lead) * X.shape[1]
+    coming = later(places, at, lead) * X.shape[1]
+    simd.prefetch(X, coming + (X.shape[1] - 1 | WIDTH - 1))  # a masked load waits for lanes that it skips
+    return np.intp(places[at]) * X.shape[1], coming
 
 
 @inlined

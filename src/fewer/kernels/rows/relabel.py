@@ -12,11 +12,11 @@ from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.rows.coarse import LEAST_VALUES, coarse_screen
 from fewer.kernels.rows.direct import nearest_of_few
-from fewer.kernels.rows.panel import fill_lanes, fill_panel
+from fewer.kernels.rows.panel import fill_lanes, fill_panel, later
 from fewer.kernels.rows.screen import ROUNDOFF, STRETCH, screen, squared_distance
 from fewer.kernels.rows.sieve import sift
 from fewer.kernels.rows.tally import move
-from fewer.kernels.simd import LANES, aligned, fma, load, maximum, select, splat, sqrt, store
+from fewer.kernels.simd import LANES, aligned, fma, load, maximum, prefetch, select, splat, sqrt, store
 
 
 @inlined
@@ -51,8 +51,9 @@ def _sifted(piece: Any, first: int, exact: Array, scale: float, sieve: Any, scra
     for lane in range(LANES):
         at = np.uintp(first + lane if first + lane < len(places) else first)
         squares[lane] = squared_distance(X, places[at], exact, hints[positions[at]]) * scale * scale
+        prefetch(hints, later(positions, at, LANES))
     count = sift(panel, sqrt(load(squares, 0, LANES)), meshes, rounding, left)
-    return (left, count) if count else (every_center, len(exact))
+    return (left[1], count) if count else (every_center, len(exact))
 
 
 @kernel
@@ -101,6 +102,8 @@ def relabel(
             if few is not None:
                 found[lane], gaps[lane] = nearest_of_few(piece, first + lane, frame, few, half_squares)
             label = np.uint32(found[lane])
+            if sieve is not None:
+                prefetch(labels, later(positions, np.uintp(first + lane), LANES))
             if gaps[lane] == 0 and not settled:
                 least = np.inf
                 for at in range(n_tried):

@@ -6,6 +6,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined
+from fewer.kernels.rows.candidates import four_at
 from fewer.kernels.simd import LANES, fma, load, maximum, minimum, select, splat
 
 # Long rows are summed in stretches, so that rounding grows with this rather than with their length.
@@ -43,12 +44,7 @@ def screen(panel: Array, negated: Array, half_squares: Array, candidates: Array,
     best = second = splat(np.float32(np.inf), LANES)
     label = splat(np.int32(0), LANES)
     for at in range(0, count, 4):
-        four = (
-            candidates[np.uintp(at)],
-            candidates[np.uintp(at + 1)],
-            candidates[np.uintp(at + 2)],
-            candidates[np.uintp(at + 3)],
-        )
+        four = four_at(candidates, at)
         halves = (
             splat(half_squares[four[0]], LANES),
             splat(half_squares[four[1]], LANES),

@@ -10,8 +10,9 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined
+from fewer.kernels.rows.candidates import four_at
 from fewer.kernels.rows.project import round_along
-from fewer.kernels.rows.rounding import four_dots, four_from
+from fewer.kernels.rows.rounding import four_dots
 from fewer.kernels.rows.screen import four_products
 from fewer.kernels.rows.tags import tag_mask, tag_of, tagged
 from fewer.kernels.simd import LANES, bits, fma, load, minimum, select, splat, store
@@ -41,18 +42,17 @@ def _guess(product: Any, center: Any, place: Any, row: Any, sketch: Any, best: A
 
 
 @inlined
-def shortlist(panel: Array, own: Any, guide: Any, scratch: Any, found: Any) -> None:
-    """Fill `found` with each row's least guesses, in order, and their clusters."""
-    (directions, sketch), (guesses, listed) = guide, found
+def shortlist(panel: Array, own: Any, guide: Any, candidates: Any, scratch: Any, found: Any) -> None:
+    """Fill `found` with each row's least guesses, in order, and their places among the `candidates`."""
+    (directions, sketch, _), (tried, count), (guesses, listed) = guide, candidates, found
     words, (step, squares, _), _ = round_along(panel, directions, scratch)
-    count = len(sketch[1])
     members = 4 * -(-count // (4 * LEAGUES))
     step, mask = splat(np.float32(1), LANES) if len(sketch[4]) else step, tag_mask(members)
     row = step, squares, own, mask, bits(own >= splat(np.int32(0), LANES)) != 0
     for league in range(LEAGUES):
         best, start = splat(np.float32(np.inf), LANES), league * members
         for place in range(0, min(members, count - start), 4):
-            four = four_from(start + place, count)
+            four = four_at(tried, start + place)
             products = _four_products(panel, words, sketch, four)
             best = _guess(products[0], four[0], place, row, sketch, best)
             best = _guess(products[1], four[1], place + 1, row, sketch, best)
