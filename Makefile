@@ -6,7 +6,7 @@ demo: .venv/has-test
 	$(BIN)/fewer demo
 
 test: .venv/has-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 test-install: | $(BIN)/python
 	$(BIN)/python tests/install.py

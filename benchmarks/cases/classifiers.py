@@ -62,7 +62,7 @@ def classifier(library, kind, seed=0):
     module, name, options = {
         "SVM": ("svm", "SVC", {} if library == "fewer" else {"cache_size": 2000}),
         "forest": ("ensemble", "RandomForestClassifier", {"n_jobs": -1, "random_state": seed}),
-        "logistic": ("linear_model", "LogisticRegression", {"C": C, "max_iter": 500}),
+        "logistic": ("linear_model", "LogisticRegression", {"C": C, "solver": "lbfgs", "max_iter": 500}),
     }[kind]
     return getattr(fewer if library == "fewer" else import_module(f"{library}.{module}"), name)(**options)
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+lazy from fewer.pages.notebook import html
+
 
 def _tables(shown: object) -> str:
-    from fewer.pages.notebook import html  # from the top layer, so only when a notebook asks
-
     return html(shown)
 
 

@@ -26,10 +26,10 @@ def exact(**options):
     ("shape", "options"),
     [
         ((3000, 7, 2), {}),
-        ((3000, 20, 5), {"C": 100}),
-        ((500, 9, 3), {"C": 0.01, "class_weight": "balanced"}),
+        ((3000, 20, 5), {"alpha": 0.01}),
+        ((500, 9, 3), {"alpha": 100, "class_weight": "balanced"}),
         ((500, 4, 3), {"fit_intercept": False, "class_weight": {0: 2, 1: 1, 2: 0.3}}),
-        ((500, 8, 2), {"C": np.inf}),
+        ((500, 8, 2), {"alpha": 0}),
         ((40, 120, 3), {}),
     ],
 )
@@ -50,7 +50,7 @@ def test_no_higher_than_newtons_method_on_small_tables(seed, n_classes, n_column
     y = np.arange(random.integers(n_classes, 90)) % n_classes
     X = random.normal(size=(len(y), n_columns)) + y[:, None] * random.integers(0, 4)
     ours, theirs = (
-        objective(model.fit(X, y), X, y, C) for model in (fewer.LogisticRegression(C=C), exact(C=C))
+        objective(model.fit(X, y), X, y, C) for model in (fewer.LogisticRegression(C=C), exact(alpha=1 / C))
     )
     assert ours <= theirs * (1 + 1e-5)
 
@@ -91,5 +91,5 @@ def test_converges_on_raw_pixels_with_a_weak_penalty(data):
         X, y = mnist["X"][::14].reshape(-1, 28, 28)[:, ::2, ::2].reshape(-1, 196), mnist["y"][::14]
     ours = fewer.LogisticRegression(C=100).fit(X, y)
     with pytest.warns(ConvergenceWarning):
-        theirs = linear_model.LogisticRegression(C=100, max_iter=300).fit(X, y)
+        theirs = linear_model.LogisticRegression(alpha=0.01, solver="lbfgs", max_iter=300).fit(X, y)
     assert objective(ours, X, y, 100) < objective(theirs, X, y, 100)

@@ -84,8 +84,8 @@ print("numba" in sys.modules)
 
 @pytest.mark.parametrize("target", ["generic", "avx2"])
 def test_the_kernels_on_other_cpus(target):
-    if target == "avx2" and not get_host_cpu_features().get("avx2"):
-        pytest.skip("this CPU cannot run AVX2")
+    if target == "avx2" and not any(map(get_host_cpu_features().get, ("avx512f", "avxvnni"))):
+        pytest.skip("this CPU cannot run AVX2, or runs the same kernels in every other test")
     features = {"generic": "", "avx2": "+avx,+avx2,+fma,+bmi,+bmi2"}[target]
     environment = {"NUMBA_CPU_NAME": "haswell" if features else "generic", "NUMBA_CPU_FEATURES": features}
     chosen = "not ArrayRows and not int32 and not few_rows and not False"

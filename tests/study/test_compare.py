@@ -126,6 +126,18 @@ def test_lists_of_values_and_a_fit_that_does_not_converge():
     assert any(note.startswith("Did not converge") for note in study.notes)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_rows", [150, 900], ids=["scikit-learn's", "ours"])
+def test_a_penalty_is_given_as_c_or_alpha_at_any_size(n_rows):
+    weights = []
+    for setting in ({"C": 0.01, "penalty": "l2"}, {"alpha": 100}, {"alpha": 1}):
+        study = fewer.compare(*planted(n_rows, 5), classifiers={"logistic": setting}, components=[1])
+        assert not study.results[0].tuned
+        weights.append(study.recommended[-1].coef_)
+    np.testing.assert_allclose(weights[0], weights[1])
+    assert np.linalg.norm(weights[2]) > 1.2 * np.linalg.norm(weights[1])
+
+
 def test_frames_blanks_and_rare_classes():
     frame = pd.DataFrame(IRIS_X, columns=list("abcd"))
     frame.loc[::9, "b"] = np.nan

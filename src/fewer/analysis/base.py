@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from fewer.models.inputs import Inputs
 from fewer.models.model import Model
 from fewer.prepare.blanks import Blanks, find_blanks
 from fewer.prepare.fit import Prepared
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +50,7 @@ def _begins_with_blanks(X: Blocks) -> bool:
     return not np.isfinite(X.read(0)).all()
 
 
-def with_blanks(table: Table, policy: str, analyse: Callable[[Blanks], Result]) -> Result:
+def with_blanks[Result](table: Table, policy: str, analyse: Callable[[Blanks], Result]) -> Result:
     """Run an analysis. On disk a search for blanks costs a pass, so it waits until one is met."""
     if not isinstance(table.X, Blocks) or _begins_with_blanks(table.X):
         return analyse(find_blanks(table, policy))

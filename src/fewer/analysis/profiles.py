@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csc_array
 
 from fewer.arrays import Array
 from fewer.io.blocks import spaced_rows, sum_blocks
@@ -76,8 +77,6 @@ def _sums(block: Any, labels: Array, n_clusters: int) -> Array:
         return (np.arange(n_clusters)[:, None] == labels).astype(np.float64) @ block.astype(
             np.float64, copy=False
         )
-    from scipy.sparse import csc_array
-
     members = csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)), (n_clusters, len(labels)))
     sums = members @ (block.astype(np.float64, copy=False))
     return sums if isinstance(sums, np.ndarray) else sums.toarray()

@@ -1,8 +1,6 @@
 """The tidy sheets that `--tables` writes: a row for each thing, and a column for each measure."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +8,7 @@ from fewer.analysis.components import Components, component_names
 from fewer.arrays import Array
 from fewer.pca.explain import Rotation
 from fewer.pca.result import PCAResult
-
-if TYPE_CHECKING:
-    from fewer.analysis.clusters import Clusters
+lazy from fewer.analysis.clusters import Clusters
 
 Sheets = dict[str, list[list[Any]]]
 

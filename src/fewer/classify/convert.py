@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewer.classify.result import ForestModel, LogisticModel, SVMModel
+lazy from fewer.classify.forest import Tree, at_or_below, join
 
 
 def from_logistic(fitted: Any) -> LogisticModel:
@@ -26,8 +27,6 @@ def from_svm(fitted: Any) -> SVMModel | None:
 
 
 def from_forest(fitted: Any) -> ForestModel | None:
-    from fewer.classify.forest import Tree, at_or_below, join
-
     def converted(tree: Any) -> Tree:
         # Parents come before children there too, so listing each parent's pair in turn gives our order.
         splits = tree.children_left >= 0

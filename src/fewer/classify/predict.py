@@ -10,6 +10,9 @@ from fewer.classify.result import ClassifierModel, ForestModel, LogisticModel, S
 from fewer.errors import InputError
 from fewer.kernels import pool
 from fewer.rows.choose import as_rows
+lazy from fewer.classify.rbf import Margins
+lazy from fewer.kernels.classify.forest import add_votes
+lazy from fewer.kernels.simd import read_only
 
 BLOCK_VALUES = 2**18
 
@@ -44,9 +47,6 @@ def logits(model: LogisticModel, X: Array) -> Array:
 
 def forest_shares(model: ForestModel, X: Array) -> Array:
     """Rows × classes: the mean, over the trees, of the class shares in the row's leaf."""
-    from fewer.kernels.classify.forest import add_votes
-    from fewer.kernels.simd import read_only
-
     nodes = model.roots, model.columns, model.thresholds, model.links
     trees = [read_only(array) for array in (*nodes, model.leaf_starts, model.leaf_classes, model.leaf_shares)]
 
@@ -66,8 +66,6 @@ def forest_shares(model: ForestModel, X: Array) -> Array:
 
 def svm_margins(model: SVMModel, X: Array, reduce: Callable[[Array], Array] = np.asarray) -> Array:
     """Rows × pairs of classes: each machine's decision value. `reduce` may condense each block of them."""
-    from fewer.classify.rbf import Margins
-
     margins = Margins(model)
     return _by_blocks(lambda block: reduce(margins(block)), X, margins.block_rows)
 

@@ -33,7 +33,7 @@ class Points:
     """Half of each row's squared norm."""
 
     @classmethod
-    def of(cls, X: Array, gamma: float, largest_dual: float) -> "Points":
+    def of(cls, X: Array, gamma: float, largest_dual: float) -> Points:
         """Lay out a `readable` X, in float32 if that is precise enough for duals of this size."""
         moments = DenseRows(X).moments()
         columns = np.flatnonzero(moments.scatter) if moments.scatter.any() else np.arange(1)

@@ -20,6 +20,7 @@ from fewer.kmeans.result import KMeansResult
 from fewer.models.file import load
 from fewer.models.model import Model, Outcome
 from fewer.progress import announce
+lazy from fewer.cli import image_batch, image_jobs, reporting
 
 FAR = 1.25  # times the training rows' distance from their centres, for a large batch
 
@@ -62,14 +63,10 @@ def command(
 def _apply_to_images(
     palette: Any, file: str, output: Path | None, report: Path | None, force: bool, as_json: bool
 ) -> None:
-    from fewer.cli import image_batch, image_jobs
-
     jobs = image_jobs.plan((file,), str(output) if output else None, None, as_json)
     image_jobs.check_extras(jobs, report, force=force)
     outcomes = image_batch.run_jobs(jobs, palette.apply, force=force, keep=bool(report))
     if outcomes and report:
-        from fewer.cli import reporting
-
         reporting.write_colors(report, outcomes[0])
     image_batch.finish(jobs, outcomes, as_json)
 
@@ -105,8 +102,6 @@ def _apply_to_table(
         warnings.warn(cautions[0], stacklevel=1)
     account = partial(reading_options.print_reading, table, preparing.about_blanks(blanks, table))
     if report:
-        from fewer.cli import reporting
-
         page = reporting.of_applied(model, table, outcome, facts.get("sizes"), finding)
         reporting.write(report, replace(page, cautions=cautions), table.source, account)
     if as_json:

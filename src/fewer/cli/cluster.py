@@ -19,6 +19,7 @@ from fewer.models.file import save as save_model
 from fewer.pca.request import Request
 from fewer.prepare.chain import spread
 from fewer.rows.upload import using
+lazy from fewer.cli import reporting
 
 SHOWN_CLUSTERS = 20
 SIDE_BY_SIDE = 12
@@ -72,8 +73,6 @@ def command(clusters: int | str, pca: Request, effort: str, metric: str, **share
         if job.save:
             save_model(found.model, job.save)
         if job.report:
-            from fewer.cli import reporting
-
             reporting.write(job.report, reporting.of_clusters(found, job.shape), table.source, summary)
         facts = _facts(found) if job.as_json else None
     if facts:

@@ -17,6 +17,9 @@ from fewer.colors.saved import Palette
 from fewer.io.atomic import replacing
 from fewer.io.image_writer import LONGEST_SIDE
 from fewer.io.palettes import as_colors, check_palette_extension, palette_text
+lazy from fewer.cli import reporting
+lazy from fewer.colors.quantize import quantize, shared_palette
+lazy from fewer.models.file import save as save_model
 
 
 @click.command("colors")
@@ -87,8 +90,6 @@ def command(
     _check_extras(jobs, shared or given is not None, palette_out, save, report, force)
     warnings.filterwarnings("ignore", r"\d+ colours reach")  # said below, with the image's name
 
-    from fewer.colors.quantize import quantize, shared_palette
-
     if shared:
         with terminal.progress():
             sources = [job.source for job in jobs]
@@ -104,12 +105,8 @@ def command(
             with replacing(palette_out) as draft:
                 draft.write_text(palette_text(colors, shares, palette_out), "utf-8")
         if save:
-            from fewer.models.file import save as save_model
-
             save_model(Palette(colors, choosing["space"], dither), save)
     if outcomes and report:
-        from fewer.cli import reporting
-
         reporting.write_colors(report, outcomes[0])
     finish(jobs, outcomes, as_json)
 

@@ -23,6 +23,8 @@ from fewer.prepare.blanks import Blanks, find_blanks
 from fewer.prepare.chain import rows_where
 from fewer.prepare.fit import scaling
 from fewer.study.result import Study
+lazy from fewer.cli import reporting
+lazy from fewer.study.compare import compare
 
 CLASSIFIERS = ("logistic", "forest", "svm")
 
@@ -45,7 +47,7 @@ def _sizes(context: click.Context, option: click.Parameter, texts: Sequence[str]
 def _value(text: str) -> Any:
     try:
         return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text.lower(), text))
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 
@@ -167,8 +169,6 @@ def command(
             else test_size or 0.2
         )
         scaled, reason = scaling(table, scale)
-        from fewer.study.compare import compare  # scikit-learn is slow to load, so after the quick refusals
-
         study = compare(
             X,
             y,
@@ -189,8 +189,6 @@ def command(
         if save:
             _save(study, table, missing, save)
         if report:
-            from fewer.cli import reporting
-
             reporting.write_study(report, study, table, said)
     if as_json:
         shared = reading_options.reading_facts(table) | preparing.blank_facts(blanks, table)

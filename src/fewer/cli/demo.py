@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import click
 import numpy as np
+lazy from sklearn.datasets import load_digits, load_wine
 
 from fewer.cli import options, terminal
 from fewer.cli.main import main
 from fewer.errors import InputError
 from fewer.pages.parts import Page
+lazy from fewer.pages import render
 
 
 class Stop(NamedTuple):
@@ -65,8 +67,6 @@ def command(folder: Path, force: bool) -> None:
         raise InputError(
             f"{folder} holds other files. Choose another folder, or pass --force to write there."
         )
-    from fewer.pages import render
-
     with contextlib.chdir(folder):
         _write_data()
         pages = [_visit(stop) for stop in TOUR]
@@ -76,8 +76,6 @@ def command(folder: Path, force: bool) -> None:
 
 
 def _write_data() -> None:
-    from sklearn.datasets import load_digits, load_wine
-
     digits, wine = load_digits(), load_wine()
     np.savez_compressed("digits.npz", X=digits.data.astype(np.uint8), y=digits.target)
     with Path("wine.csv").open("w", newline="") as file:

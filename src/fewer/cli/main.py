@@ -14,6 +14,7 @@ import click
 import fewer
 from fewer.errors import InputError, in_words
 from fewer.kernels import pool
+lazy from fewer.cli.terminal import safe
 
 # Each is a module in this package that defines `command`, with an example for its --help.
 # Only the one that runs is imported.
@@ -31,8 +32,6 @@ GRACE_SECONDS = 0.5  # for other threads to finish what they are writing
 
 def _as_text(message: object) -> str:
     """A message may quote a file's names and cells, whose escapes must not reach the terminal."""
-    from fewer.cli.terminal import safe
-
     return safe(message)
 
 

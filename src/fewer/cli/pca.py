@@ -20,6 +20,7 @@ from fewer.pca.explain import varimax as rotate
 from fewer.pca.request import Request
 from fewer.prepare.chain import spread
 from fewer.rows.upload import using
+lazy from fewer.cli import reporting
 
 SHOWN_COMPONENTS = 8
 SHOWN_VARIANCES = 12
@@ -69,8 +70,6 @@ def command(components: Request, diagnostics: bool, varimax: bool, whiten: bool,
         outliers = _outliers(found) if diagnostics or small else None
         summary = partial(_print_summary, found, rotation, outliers)
         if job.report:
-            from fewer.cli import reporting
-
             reporting.write(job.report, reporting.of_components(found, job.shape), table.source, summary)
     if job.as_json:
         terminal.print_json(_facts(found, rotation, outliers))

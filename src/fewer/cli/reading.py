@@ -12,6 +12,7 @@ from fewer.io.blocks import Blocks
 from fewer.io.names import listed
 from fewer.io.table import Table
 from fewer.limits import memory_bytes
+lazy from fewer.rows.choose import on_workers
 
 Command = Callable[..., None]
 DEFAULT_MEMORY = 2 * 10**9
@@ -64,8 +65,6 @@ memory = click.option(
 
 def _use_scheduler(context: click.Context, option: click.Parameter, address: str | None) -> None:
     if address:
-        from fewer.rows.choose import on_workers
-
         context.with_resource(on_workers(address))
         context.meta["scheduler"] = address
 

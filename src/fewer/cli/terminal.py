@@ -13,6 +13,8 @@ from typing import Any
 import click
 import numpy as np
 from rich.cells import cell_len, set_cell_size
+lazy from rich.console import Console
+lazy from rich.text import Text
 
 from fewer.pages.parts import Grid, Section, cell
 from fewer.progress import listening
@@ -104,8 +106,5 @@ def progress() -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console
-    from rich.text import Text
-
     with Console(stderr=True).status("") as status, listening(lambda stage: status.update(Text(safe(stage)))):
         yield

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fewer.arrays import Array
+lazy from fewer.colors.quantize import quantize
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,4 @@ class Palette:
 
     def apply(self, image: Any) -> Any:
         """What `fewer.quantize` makes of `image` with this palette."""
-        from fewer.colors.quantize import quantize
-
         return quantize(image, palette=self.colors, space=self.space, dither=self.dither)

@@ -11,6 +11,7 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+lazy from sklearn.metrics import accuracy_score
 
 from fewer.arrays import Array
 from fewer.classify.predict import predict_positions
@@ -138,8 +139,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         is_plain = given is not None and given.shape == predicted.shape and predicted.dtype.kind in "iub"
         if is_plain and sample_weight is None:
             return float(np.mean(predicted == given))
-        from sklearn.metrics import accuracy_score
-
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Any:

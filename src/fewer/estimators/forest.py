@@ -12,6 +12,7 @@ from fewer.errors import InputError
 from fewer.estimators.classifier import Classifier, is_count, is_positive
 from fewer.kernels import pool
 from fewer.seeds import seed_from
+lazy from fewer.classify.forest import Growth, fit_forest
 
 
 def _is_share(value: Any) -> bool:
@@ -117,8 +118,6 @@ class RandomForestClassifier(Classifier):
         return pool.threads(count if count > 0 else max(1, pool.thread_count() + 1 + count))
 
     def _growth(self, shape: tuple[int, ...], total_weight: float) -> Any:
-        from fewer.classify.forest import Growth
-
         def count(value: Any, whole: float, rounding: Any) -> int:
             return int(value) if is_count(value) else max(1, rounding(value * whole))
 
@@ -137,8 +136,6 @@ class RandomForestClassifier(Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. With a bootstrap, a row's weight is its chance of being drawn."""
-        from fewer.classify.forest import fit_forest
-
         self._check_parameters()
         X, labels, weights = self._training(X, y, sample_weight)
         if self.class_weight not in (None, "balanced_subsample"):

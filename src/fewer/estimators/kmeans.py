@@ -24,6 +24,7 @@ from fewer.rows.device import to_host
 from fewer.rows.foreign import like
 from fewer.rows.memory import MemoryRows
 from fewer.seeds import seed_from
+lazy from fewer.kmeans import sweep
 
 RANDOM_STARTS = 10  # what n_init="auto" means for init="random", as in scikit-learn
 
@@ -229,7 +230,5 @@ def choose_k(
     >>> fewer.choose_k(X, range(1, 21)).best
     7
     """
-    from fewer.kmeans import sweep
-
     rows = validated_rows(KMeans(), X, sample_weight, reset=True)
     return sweep.choose_k(rows, ks, metric=metric, seed=seed_from(random_state))

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fewer.arrays import Array
 from fewer.classify.predict import logits
 from fewer.estimators.classifier import Classifier, is_count, is_positive
+lazy from fewer.classify.logistic import fit_logistic
 
 
 class LogisticRegression(Classifier):
@@ -20,15 +21,19 @@ class LogisticRegression(Classifier):
     ----------
     penalty : "l2"
         There is no other.
+    alpha : float
+        The strength of the penalty. 0 removes it.
     C : float
-        The inverse strength of the penalty. `np.inf` removes it.
+        Its inverse, as for `SVC`. Set only one of the two.
+    l1_ratio : 0
+        There is no other.
     tol : float
         It stops when the objective seems within `tol²` of its least, or when 20 iterations have
         lowered it by less than `tol`. Both are relative, so the columns' units do not matter.
     fit_intercept : bool
     class_weight : dict, "balanced" or None
-    solver : "lbfgs"
-        There is no other. It is preconditioned, so the columns need no scaling.
+    solver : "lbfgs" or "auto"
+        Both mean L-BFGS. It is preconditioned, so the columns need no scaling.
     max_iter : int
         Past this it stops with a `ConvergenceWarning`.
     warm_start : bool
@@ -54,7 +59,9 @@ class LogisticRegression(Classifier):
         self,
         penalty: str = "l2",
         *,
+        alpha: float = 1.0,
         C: float = 1.0,
+        l1_ratio: float = 0.0,
         tol: float = 1e-4,
         fit_intercept: bool = True,
         class_weight: Any = None,
@@ -64,7 +71,9 @@ class LogisticRegression(Classifier):
         random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
+        self.alpha = alpha
         self.C = C
+        self.l1_ratio = l1_ratio
         self.tol = tol
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
@@ -76,8 +85,11 @@ class LogisticRegression(Classifier):
     def _check_parameters(self) -> None:
         self._check_shared()
         self._require("penalty", self.penalty == "l2", "'l2' (scikit-learn's has others)")
-        self._require("solver", self.solver == "lbfgs", "'lbfgs' (scikit-learn's has others)")
+        self._require("l1_ratio", self.l1_ratio == 0, "0 (scikit-learn's has others)")
+        self._require("solver", self.solver in ("lbfgs", "auto"), "'lbfgs' (scikit-learn's has others)")
+        self._require("alpha", self.alpha == 0 or is_positive(self.alpha), "a number, 0 or more")
         self._require("C", is_positive(self.C) or self.C in (math.inf,), "a number above 0")
+        self._require("C", 1 in (self.C, self.alpha), "left out if alpha is set")
         self._require("tol", self.tol == 0 or is_positive(self.tol), "a number, 0 or more")
         self._require("max_iter", is_count(self.max_iter), "a whole number, 1 or more")
         for name in ("fit_intercept", "warm_start"):
@@ -85,8 +97,6 @@ class LogisticRegression(Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model. A row of weight 2 counts as two rows."""
-        from fewer.classify.logistic import fit_logistic
-
         self._check_parameters()
         X, labels, given = self._training(X, y, sample_weight)
         weights = np.ones(len(labels)) if given is None else given
@@ -96,9 +106,10 @@ class LogisticRegression(Classifier):
         start = getattr(self, "result_", None) if self.warm_start else None
         if start and (start.n_columns, len(start.classes)) != (X.shape[1], len(self.classes_)):
             start = None
+        C = self.C / self.alpha if self.alpha else math.inf
         self.result_, iterations, converged = fit_logistic(
             X, self.classes_, labels, weights,
-            C=self.C, intercept=bool(self.fit_intercept), tol=self.tol, max_iter=self.max_iter, start=start,
+            C=C, intercept=bool(self.fit_intercept), tol=self.tol, max_iter=self.max_iter, start=start,
         )  # fmt: skip
         self.coef_, self.intercept_ = self.result_.coefficients, self.result_.intercepts
         self.n_iter_ = np.array([iterations], np.int32)

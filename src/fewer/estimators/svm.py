@@ -8,6 +8,7 @@ from fewer.arrays import Array
 from fewer.classify.predict import svm_margins, svm_votes
 from fewer.estimators.classifier import Classifier, is_positive
 from fewer.rows.choose import as_rows
+lazy from fewer.classify.svm import fit_svm
 
 
 class SVC(Classifier):
@@ -88,8 +89,6 @@ class SVC(Classifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit a machine to each pair of classes. A row's weight multiplies its C."""
-        from fewer.classify.svm import fit_svm
-
         self._check_parameters()
         X, labels, weights = self._training(X, y, sample_weight)
         self.class_weight_ = self._class_weights(self.class_weight, labels, None)

@@ -7,11 +7,14 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
+lazy import polars
 
 from fewer.io.blocks import STREAMED_BYTES, Blocks
 from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows, is_dask
 from fewer.rows.device import is_foreign
+lazy from fewer.io.arrays import streamed
+lazy from fewer.io.read import read
 
 _SIZED = [f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)] + ["Float32", "Float64"]
 # In pandas the capitalised types can hold missing values, and are left to scikit-learn.
@@ -82,12 +85,8 @@ def _is_large_map(X: Any) -> bool:
 def _not_in_memory(estimator: Any, X: Any, weights: Any, reset: bool) -> Rows:
     names = list(getattr(X, "columns", []))
     if isinstance(X, np.memmap):
-        from fewer.io.arrays import streamed
-
         X = streamed(X)
     elif isinstance(X, str | os.PathLike):
-        from fewer.io.read import read
-
         table = read(X, memory=STREAMED_BYTES)
         X, names = table.X, [] if table.is_array else list(table.columns)
     rows = as_rows(X, weights)
@@ -95,8 +94,6 @@ def _not_in_memory(estimator: Any, X: Any, weights: Any, reset: bool) -> Rows:
     named = bool(names) and all(isinstance(name, str) for name in names)
     outline: Any = np.empty((1, rows.shape[1]))
     if named:
-        import polars
-
         outline = polars.DataFrame(schema=names)
     validate_data(estimator, outline, reset=reset, skip_check_array=True)
     return rows

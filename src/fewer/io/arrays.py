@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import polars as pl
+lazy from scipy import sparse
+lazy from scipy.io import loadmat, matlab
 
 from fewer.arrays import Array
 from fewer.errors import InputError
@@ -43,8 +46,6 @@ def load_numpy(source: Path | bytes) -> Mapping[str, Any]:
     if isinstance(loaded, np.ndarray):
         return {"X": loaded}
     if "format" in loaded and "shape" in loaded:
-        from scipy import sparse
-
         matrix = sparse.load_npz(source if isinstance(source, Path) else io.BytesIO(source))
         if hasattr(matrix, "check_format"):
             matrix.check_format()  # the kernels trust its indices
@@ -53,8 +54,6 @@ def load_numpy(source: Path | bytes) -> Mapping[str, Any]:
 
 
 def load_matlab(source: Path | bytes) -> Mapping[str, Any]:
-    from scipy.io import loadmat, matlab
-
     try:
         loaded = loadmat(source if isinstance(source, Path) else io.BytesIO(source))
     except NotImplementedError as error:
@@ -114,8 +113,6 @@ def array_table(arrays: Mapping[str, Any], request: Request, source: str) -> Tab
         raise InputError("No column is left. Check --columns and --ignore.")
 
     def cells(wanted: Sequence[str]) -> Any:
-        import polars as pl
-
         return pl.LazyFrame(dict.fromkeys(wanted, y))
 
     return Table(

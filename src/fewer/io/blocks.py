@@ -45,11 +45,11 @@ class Blocks:
         """The rows that each block holds."""
         return [slice(end - size, end) for size, end in zip(self.sizes, accumulate(self.sizes), strict=True)]
 
-    def map(self, function: Callable[[Array], Array], n_columns: int, dtype: DTypeLike) -> "Blocks":
+    def map(self, function: Callable[[Array], Array], n_columns: int, dtype: DTypeLike) -> Blocks:
         """The blocks that `function` makes of these, row for row, whenever they are read."""
         return Blocks(partial(_mapped, function, self.read), self.sizes, n_columns, np.dtype(dtype))
 
-    def where(self, keep: Array) -> "Blocks":
+    def where(self, keep: Array) -> Blocks:
         """Only the rows for which `keep` is true."""
         masks = [(index, keep[span]) for index, span in enumerate(self.spans) if keep[span].any()]
         sizes = [int(mask.sum()) for _, mask in masks]

@@ -34,7 +34,7 @@ class Batch:
         found = self.sheet.joined(self.positions).str.contains(r"""^[\s'="]*(?:0[0-9]{2}|[0-9]{16})""")
         return np.asarray(found.fill_null(False).to_numpy().reshape(len(self.positions), -1).any(axis=1))
 
-    def columns(self) -> Iterator["Column"]:
+    def columns(self) -> Iterator[Column]:
         sheet, readings = self.sheet, self.readings
         numbers, words = (found.sum(axis=1).tolist() for found in (readings.numbers, readings.words))
         points, commas = readings.marks_by_column()

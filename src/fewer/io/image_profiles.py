@@ -24,7 +24,7 @@ def srgb_converter(image: Image.Image, mode: str, name: str) -> Converter:
     if profile := image.info.get("icc_profile"):
         try:
             transform = _transform(profile, "CMYK" if image.mode == "CMYK" else Image.getmodebase(image.mode))
-        except (OSError, KeyError, ImageCms.PyCMSError):
+        except OSError, KeyError, ImageCms.PyCMSError:
             warnings.warn(
                 f"{name} has a colour profile that is damaged or is for another kind of image. "
                 "It was read as sRGB, as viewers show it.",

@@ -4,7 +4,7 @@ import io
 import os
 import struct
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from fewer.errors import InputError
 from fewer.io.image_profiles import srgb_converter
 from fewer.kernels import pool
 
-ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | ArrayLike
+type ImageSource = str | os.PathLike[str] | bytes | Image.Image | ArrayLike
 
 MAX_PIXELS = 250_000_000
 # Naming the formats keeps Pillow from handing a file to another program, as it does with PostScript.
@@ -95,13 +95,10 @@ def _upright(image: Image.Image, name: str) -> Image.Image:
 
 
 def _scale_color_key(image: Any) -> None:
-    """Pillow scales a PNG's samples to 8 bits, but not the colour that it marks as transparent."""
-    if image.format == "PNG" and image.tile and "transparency" in image.info:
-        key, layout = image.info["transparency"], image.tile[0].args
-        if layout == "RGB;16B":
-            image.info["transparency"] = tuple(sample >> 8 for sample in key)
-        elif step := {"L;2": 85, "L;4": 17}.get(layout):
-            image.info["transparency"] = key * step
+    """Pillow cuts a PNG's 16-bit colours to 8 bits, but not the one that it marks as transparent."""
+    is_deep_png = image.format == "PNG" and image.tile and image.tile[0].args == "RGB;16B"
+    if is_deep_png and "transparency" in image.info:
+        image.info["transparency"] = tuple(sample >> 8 for sample in image.info["transparency"])
 
 
 def _pixels(image: Image.Image, name: str) -> Array:

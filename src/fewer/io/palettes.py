@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageColor
@@ -14,7 +14,7 @@ from fewer.arrays import Array
 from fewer.errors import InputError
 from fewer.io.image_reader import IMAGE_EXTENSIONS, read_image
 
-Colors: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+type Colors = str | os.PathLike[str] | Iterable[Any]
 
 EXTENSIONS = (".json", ".css", ".gpl")
 MAX_FILE_BYTES = 1_000_000
@@ -47,7 +47,7 @@ def _as_color(color: Any) -> list[int]:
             )
         if len(channels) in (3, 4) and all(value == int(value) and 0 <= value <= 255 for value in channels):
             return [*map(int, channels), 255][:4]
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         pass
     raise InputError(
         f"{color!r} is not a colour. Write each as a name, as #rrggbb or #rrggbbaa, or as rgb(255, 128, 0). "

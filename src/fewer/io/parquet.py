@@ -19,6 +19,7 @@ from fewer.io.request import Request
 from fewer.io.sheet import Sheet
 from fewer.io.table import Table
 from fewer.io.tabulate import tabulate
+lazy from fewer.io import row_groups
 
 HEAD_ROWS = 20_000
 _NARROW = (pl.Float32, pl.Float16)
@@ -67,8 +68,6 @@ def _read(files: Source, request: Request, name: str) -> Table:
         and request.can_stream
         and n_rows > len(schema)
     ):
-        from fewer.io import row_groups
-
         head = tabulate(_sheet(row_groups.head(files, HEAD_ROWS)), request, name)
         late = [
             column for column, why in head.ignored.items() if why == EMPTY and schema[column].is_numeric()
@@ -121,8 +120,6 @@ def _of_vectors(
     request: Request,
     name: str,
 ) -> Table:
-    from fewer.io import row_groups
-
     if not request.can_stream:
         raise InputError(
             f"--transpose and --categorical are for plain columns, and {column!r} holds vectors."

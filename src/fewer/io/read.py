@@ -17,6 +17,11 @@ from fewer.io.names import Wanted
 from fewer.io.request import Request
 from fewer.io.table import Table
 from fewer.progress import announce
+lazy from fewer.io.excel import read_excel
+lazy from fewer.io.long_text import text_table
+lazy from fewer.io.parquet import parquet_files, read_parquet
+lazy from fewer.io.tabulate import tabulate
+lazy from fewer.io.text import TextFile
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -128,8 +133,6 @@ def _contents(path: Path) -> tuple[bytes | mmap.mmap, Path | None]:
 def _read(path: Path, name: str, request: Request) -> Table:
     """Go by the file's first bytes, since extensions are often wrong or absent."""
     if path.is_dir():
-        from fewer.io.parquet import parquet_files, read_parquet
-
         return read_parquet(parquet_files(path), request, name)
     data, plain_path = _contents(path)
     source, start = plain_path or bytes(data), data[:16]
@@ -148,19 +151,10 @@ def _read(path: Path, name: str, request: Request) -> Table:
     except arrays.DAMAGE as error:
         raise InputError(f"The file is damaged, or holds more than plain arrays ({error}).") from error
 
-    from fewer.io.tabulate import tabulate
-
     if is_workbook:
-        from fewer.io.excel import read_excel
-
         return tabulate(read_excel(source, request), request, name)
     if start.startswith(b"PAR1") and (b"\0" in data[:64] or data[-4:] == b"PAR1"):
-        from fewer.io.parquet import read_parquet
-
         return read_parquet([source], request, name)
-    from fewer.io.long_text import text_table
-    from fewer.io.text import TextFile
-
     return text_table(TextFile(data, plain_path, request), request, name)
 
 

@@ -17,7 +17,7 @@ class Strip:
         self.cells, self._width, self._height = cells, width, len(cells) // width
 
     @classmethod
-    def of_rows(cls, cells: pl.Series, width: int) -> "Strip":
+    def of_rows(cls, cells: pl.Series, width: int) -> Strip:
         """From cells that run row after row."""
         return cls(cells[np.arange(len(cells), dtype=np.uint32).reshape(-1, width).T.ravel()], width)
 
@@ -33,7 +33,7 @@ class Strip:
     def run(self, first: int, count: int) -> pl.Series:
         return self.cells.slice(first * self._height, count * self._height)
 
-    def take(self, rows: Array) -> "Strip":
+    def take(self, rows: Array) -> Strip:
         return Strip(self.cells[(np.arange(self._width)[:, None] * self._height + rows).ravel()], self._width)
 
 
@@ -67,7 +67,7 @@ class Sheet:
             return self.cells.run(positions[0], len(positions))
         return pl.concat([self.cells[position] for position in positions])
 
-    def take(self, rows: Array) -> "Sheet":
+    def take(self, rows: Array) -> Sheet:
         """Only these rows, which are in rising order."""
         cells, retype = self.cells, self.retype
         dropped = np.delete(np.arange(self.height), rows).tolist()

@@ -40,7 +40,7 @@ class Readings:
     dressed: Array
     """True where a number has more than digits, a sign, one mark and an exponent."""
 
-    def __getitem__(self, index: object) -> "Readings":
+    def __getitem__(self, index: object) -> Readings:
         return Readings(self.point[index], self.comma[index], self.words[index], self.dressed[index])  # type: ignore[call-overload]
 
     @property
@@ -51,7 +51,7 @@ class Readings:
     def either(self) -> Array:
         return np.where(np.isnan(self.point), self.comma, self.point)
 
-    def reshape(self, *shape: int) -> "Readings":
+    def reshape(self, *shape: int) -> Readings:
         return Readings(*(part.reshape(shape) for part in (self.point, self.comma, self.words, self.dressed)))
 
     @property

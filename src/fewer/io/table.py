@@ -1,19 +1,21 @@
 """What `fewer.read` returns: the numbers in a file, and an account of everything else in it."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from fewer.arrays import Array
 from fewer.io.names import Names, Wanted
+lazy from fewer.io.spelling import tidy_text
+lazy from fewer.io.values import as_variable
 
-if TYPE_CHECKING:
-    import polars as pl
+# A dataclass evaluates its annotations, which would load Polars, but not the aliases in them.
+type Cells = Callable[[Sequence[str]], pl.LazyFrame]
 
 MANY_NUMBERED_COLUMNS = 50
 
@@ -50,7 +52,7 @@ class Table:
     """The columns that `cells` can give, in the file's order."""
     header: list[str] | None = None
     """`file_columns` with the empty margins among them, which count in a column's position."""
-    cells: Callable[[Sequence[str]], pl.LazyFrame] | None = None
+    cells: Cells | None = None
     """Gives the named columns as they were typed."""
 
     @property
@@ -90,8 +92,6 @@ class Table:
         """What to call a few rows: their names, or else their places."""
         if self.name_column is None or self.cells is None:
             return [self.place(row) for row in rows]
-        import polars as pl
-
         names = self.cells([self.name_column]).select(pl.first().gather(rows)).collect().to_series()
         return [self.place(row) if name is None else str(name) for row, name in zip(rows, names, strict=True)]
 
@@ -102,14 +102,10 @@ class Table:
 
     def text(self, column: str | int) -> Array:
         """Any column of the file as an array of text, with "" for blanks."""
-        from fewer.io.spelling import tidy_text
-
         return tidy_text(self._cells_of(column))
 
     def variable(self, column: str | int) -> Array:
         """Any column of the file in the form of `y`: as numbers if it holds quantities, or else as text."""
-        from fewer.io.values import as_variable
-
         return as_variable(self._cells_of(column))
 
     def count_distinct(self, column: str | int) -> int:

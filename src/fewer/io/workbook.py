@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+lazy from xlsxwriter import Workbook
+lazy from xlsxwriter.exceptions import FileCreateError
+
 from fewer.errors import InputError
 from fewer.io.atomic import replacing
 from fewer.kernels import pool
@@ -32,9 +35,6 @@ def _within_limits(rows: Grid) -> Iterator[Grid]:
 
 
 def write_workbook(path: Path, sheets: Mapping[str, Grid]) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
     try:
         with Workbook(path, {"constant_memory": True}) as book:
             bold = book.add_format({"bold": True})

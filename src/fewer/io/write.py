@@ -1,15 +1,13 @@
 """Tables out: CSV, TSV, Parquet, Excel or .npy, by extension."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import polars as pl
 
 from fewer.arrays import Array
 from fewer.errors import InputError
@@ -21,9 +19,6 @@ from fewer.io.table import Table
 from fewer.io.workbook import EXCEL_COLUMNS, EXCEL_ROWS, write_workbook
 from fewer.kernels import pool
 from fewer.progress import announce
-
-if TYPE_CHECKING:
-    import polars as pl
 
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".npy")
 ROWS_A_COPY = 1 << 13
@@ -59,8 +54,6 @@ def write_rows(
         with replacing(path) as draft, draft.open("wb") as file:
             np.save(file, array)
         return
-    import polars as pl
-
     if isinstance(table.X, Blocks):  # or Polars reads so far ahead in carried Parquet that it fills memory
         os.environ.setdefault("POLARS_ROW_GROUP_PREFETCH_SIZE", "1")
     frame = pl.LazyFrame([pl.Series(name, values) for name, values in _contiguous(results).items()])
@@ -106,8 +99,6 @@ def _contiguous(results: Mapping[str, Array]) -> dict[str, Array]:
 
 @contextmanager
 def _as_os_errors(path: Path) -> Iterator[None]:
-    import polars as pl
-
     try:
         yield
     except pl.exceptions.PolarsError as error:
@@ -116,8 +107,6 @@ def _as_os_errors(path: Path) -> Iterator[None]:
 
 def _typed(cells: pl.LazyFrame) -> pl.LazyFrame:
     """Text that is plainly numbers as numbers. Leading zeros and long IDs keep a column text."""
-    import polars as pl
-
     text = pl.selectors.string()
     if not cells.select(text).collect_schema():
         return cells
@@ -133,7 +122,6 @@ def _typed(cells: pl.LazyFrame) -> pl.LazyFrame:
 
 def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
     """Everything but numbers as text, for the formats that have no lists, dates or categories."""
-    import polars as pl
 
     def as_text(name: str, kind: pl.DataType) -> pl.Expr:
         if kind.is_nested() or kind == pl.Binary or kind == pl.Duration:
@@ -152,7 +140,6 @@ def _flat(frame: pl.LazyFrame) -> pl.LazyFrame:
 
 def _defused(frame: pl.LazyFrame, numbers: Container[str]) -> pl.LazyFrame:
     """With an apostrophe before each text that a spreadsheet would run. Columns of `numbers` hold none."""
-    import polars as pl
 
     def defuse(text: pl.Expr) -> pl.Expr:
         runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)

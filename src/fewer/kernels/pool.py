@@ -15,14 +15,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from fewer.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _HELD_BYTES = 2**23  # of results waiting to be added up, for each thread
 _REUSED_BYTES = 2**23
@@ -88,7 +85,7 @@ def spans(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-def run(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def run[Item, Result](job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Call `job` on each item, on all threads, and return the results in order.
 
     The calling thread takes its share, so it hears Ctrl-C between items. A `run` inside a job
@@ -121,13 +118,15 @@ def run(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return results
 
 
-def results(job: Callable[[Item], Result], items: Sequence[Item], result_bytes: int) -> Iterator[Result]:
+def results[Item, Result](
+    job: Callable[[Item], Result], items: Sequence[Item], result_bytes: int
+) -> Iterator[Result]:
     """What `run` gives, with only a few large results held at a time."""
     waves = spans(len(items), thread_count() * max(1, _HELD_BYTES // result_bytes))
     return (result for wave in waves for result in run(job, items[wave]))
 
 
-def fold(
+def fold[Item](
     job: Callable[[Item], Any],
     items: Sequence[Item],
     result_bytes: int,
@@ -137,7 +136,7 @@ def fold(
     return reduce(add, results(job, items, result_bytes))
 
 
-def interruptible(long_call: Callable[[], Result]) -> Result:
+def interruptible[Result](long_call: Callable[[], Result]) -> Result:
     """Make one long BLAS or LAPACK call on a thread of its own, so that Ctrl-C is heard meanwhile."""
     future: Future[Result] = Future()
 

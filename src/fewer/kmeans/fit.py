@@ -23,6 +23,7 @@ from fewer.rows.choose import for_clusters
 from fewer.rows.device import to_host
 from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MemoryTracker
+lazy from fewer.kmeans.sweep import choose_k
 
 ROW_BYTES = 8  # the least that a fit keeps for each row
 BEST_WORK = 8  # the best effort makes about this many times the passes, so the kernels pay sooner
@@ -49,8 +50,6 @@ def fit_kmeans(
     _check_options(effort, n_init, max_iter, tol)
     choice = None
     if isinstance(n_clusters, str) and n_clusters == "auto":
-        from fewer.kmeans.sweep import choose_k
-
         choice = choose_k(rows, metric=metric, seed=seed)
         n_clusters = choice.best
     count = _checked_count(n_clusters, rows)

@@ -26,14 +26,12 @@ class Clustering:
     """Every row lies on a centre, so that empty clusters cannot be mended."""
 
     @classmethod
-    def start(
-        cls, rows: Rows, centers: Array, spherical: bool, tracker: Tracker | None = None
-    ) -> "Clustering":
+    def start(cls, rows: Rows, centers: Array, spherical: bool, tracker: Tracker | None = None) -> Clustering:
         tracker, centers = tracker or rows.tracker(len(centers)), _storable(centers, rows, spherical)
         return cls(rows, spherical, tracker, centers, tracker.update(centers))
 
     @classmethod
-    def from_labels(cls, rows: Rows, labels: Array, n_clusters: int, spherical: bool) -> "Clustering":
+    def from_labels(cls, rows: Rows, labels: Array, n_clusters: int, spherical: bool) -> Clustering:
         """Start from the means of clusters that were found elsewhere."""
         tracker = rows.tracker(n_clusters)
         sums, weights, _ = tracker.start_from(labels)

@@ -18,6 +18,8 @@ from fewer.rows.choose import for_clusters
 from fewer.rows.dense import DenseRows
 from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MemoryTracker
+lazy from fewer.kmeans.absorb import absorb
+lazy from fewer.rows.dense_sieve import tracker_for
 
 SEED_ROWS = 1024
 TELLING_ROWS = 8192  # with fewer, a search ranks near-equal minima by luck
@@ -87,9 +89,6 @@ class Pipeline:
         return self._iterated(state, least_gain, needs_steps)
 
     def _absorbed(self) -> Outcome | None:
-        from fewer.kmeans.absorb import absorb
-        from fewer.rows.dense_sieve import tracker_for
-
         size = ABSORBED_ROWS * self.n_clusters
         size = max(size, min(2 * size, FEW_ABSORBED_ROWS), 2 * SEED_ROWS)
         sample = self._draw(size, least_saving=1.25 if self.rows.shape[1] < NARROW_COLUMNS else 2)

@@ -1,6 +1,6 @@
 """Using centres on rows."""
 
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from fewer.rows.dense import DenseRows
 from fewer.rows.device import to_host
 from fewer.rows.memory import MemoryRows
 
-AnyRows = TypeVar("AnyRows", bound=Rows)
 METRICS = ("euclidean", "cosine")
 
 
-def in_metric(rows: AnyRows, metric: str) -> AnyRows:
+def in_metric[AnyRows: Rows](rows: AnyRows, metric: str) -> AnyRows:
     """The rows on which Euclidean distance ranks centres as `metric` does."""
     if metric not in METRICS:
         raise InputError(f"metric={metric!r} is not one of {', '.join(METRICS)}.")

@@ -10,6 +10,8 @@ from fewer.arrays import Array
 from fewer.kernels import pool
 from fewer.kmeans.lloyd import Clustering
 from fewer.rows.memory import MemoryRows
+lazy from fewer.rows.dense_lens import framed
+lazy from fewer.rows.small_table import Found, SmallTable
 
 # Work is reckoned as rows × centres × (columns + 8).
 MOST_WORK, MOST_VALUES = 2**24, 2**20
@@ -59,9 +61,6 @@ def is_enough(state: Clustering) -> bool:
 @np.errstate(over="ignore", invalid="ignore")
 def swapped(state: Clustering, random: np.random.Generator, trials: int = TRIALS) -> Clustering:
     """The state, or a better one."""
-    from fewer.rows.dense_lens import framed
-    from fewer.rows.small_table import Found, SmallTable
-
     rows, n_clusters = state.rows, len(state.centers)
     assert isinstance(rows, MemoryRows)
     weights = rows.unit_weights()

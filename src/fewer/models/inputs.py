@@ -13,6 +13,8 @@ from fewer.io.blocks import Blocks
 from fewer.io.names import Names, listed
 from fewer.io.table import Table
 from fewer.io.units import counted
+lazy from fewer.io.frames import read_frame
+lazy from fewer.io.read import read
 
 
 @dataclass(frozen=True)
@@ -26,19 +28,17 @@ class Inputs:
     """How many columns the file had. In another of that width, the same positions are taken."""
 
     @classmethod
-    def of(cls, table: Table) -> "Inputs":
+    def of(cls, table: Table) -> Inputs:
         named = not table.is_array and not _are_positions(table.file_columns)
         width = len(table.columns) + len(table.ignored) + (table.label or "").isdigit()
         return cls(tuple(table.columns), named, dict(table.categories), width)
 
     @classmethod
-    def numbered(cls, count: int) -> "Inputs":
+    def numbered(cls, count: int) -> Inputs:
         return cls(tuple(map(str, range(count))), file_width=count)
 
     def read(self, path: str, **reading: Any) -> Table:
         """Read the model's columns from a file: by name where both have names, and else in order."""
-        from fewer.io.read import read
-
         set_aside = [*reading.get("ignore", ()), *filter(None, [reading.get("label")])]
         reading["columns"] = reading.get("columns") or partial(self._choose, set_aside)
         return self.table_of(read(path, categorical=list(self.categories), **reading))
@@ -88,8 +88,6 @@ class Inputs:
 
     def _from_memory(self, X: Any) -> Table:
         if hasattr(X, "columns"):
-            from fewer.io.frames import read_frame
-
             return read_frame(X, partial(self._choose, []), list(self.categories))
         if not isinstance(X, Blocks) and not hasattr(X, "tocsr"):
             X = np.atleast_2d(X)

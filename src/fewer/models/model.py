@@ -13,6 +13,7 @@ from fewer.classify.result import ClassifierModel
 from fewer.colors.saved import Palette
 from fewer.errors import InputError
 from fewer.io.table import Table
+from fewer.kmeans.predict import distances, nearest
 from fewer.kmeans.result import KMeansResult
 from fewer.models.inputs import Inputs
 from fewer.pca import project
@@ -75,8 +76,6 @@ class Model:
             return self.palette.apply(X).to_array()
         if not (kmeans := self.kmeans):
             return self.scores(X)
-        from fewer.kmeans.predict import distances
-
         return self._over(X, lambda rows: distances(kmeans.centers, as_rows(rows), kmeans.metric))
 
     def scores(self, X: Any) -> Array:
@@ -144,8 +143,6 @@ def _scores(pca: PCAResult, X: Any) -> Array:
 
 
 def _nearest(kmeans: KMeansResult, X: Any) -> Sequence[Array]:
-    from fewer.kmeans.predict import nearest
-
     return nearest(kmeans.centers, as_rows(X), kmeans.metric)
 
 

@@ -28,7 +28,7 @@ class Batches:
     def is_empty(self) -> bool:
         return self.merged is None and not self.waiting
 
-    def added(self, rows: Rows) -> "Batches":
+    def added(self, rows: Rows) -> Batches:
         n_rows, n_columns = rows.shape
         require_scatter_memory(n_columns)
         if n_rows >= n_columns or not (isinstance(rows, MemoryRows) and rows.device.is_host):

@@ -1,12 +1,11 @@
 """What `n_components` may say, and the checks on it."""
 
 from numbers import Integral, Real
-from typing import TypeAlias
 
 from fewer.errors import InputError
 from fewer.pca.rules import RULES
 
-Request: TypeAlias = int | float | str | None
+type Request = int | float | str | None
 
 
 def checked(request: object, shape: tuple[int, int]) -> int | float | str:

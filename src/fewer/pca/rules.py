@@ -29,12 +29,12 @@ class Scree:
     seed: int
 
     @classmethod
-    def of(cls, spectrum: Array, column_variances: Array, n_rows: int, scaled: bool, seed: int) -> "Scree":
+    def of(cls, spectrum: Array, column_variances: Array, n_rows: int, scaled: bool, seed: int) -> Scree:
         varying = column_variances[column_variances > 0]
         return cls(spectrum[: min(n_rows - 1, len(varying))], varying, n_rows, scaled, seed)
 
     @classmethod
-    def of_result(cls, fit: PCAResult, seed: int = 0) -> "Scree":
+    def of_result(cls, fit: PCAResult, seed: int = 0) -> Scree:
         return cls.of(fit.spectrum, fit.column_variances, fit.n_rows, fit.scale is not None, seed)
 
 

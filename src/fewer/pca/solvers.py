@@ -39,7 +39,7 @@ class Problem:
     request: int | float | str
 
     @classmethod
-    def of(cls, moments: Moments, request: int | float | str, scale: bool) -> "Problem":
+    def of(cls, moments: Moments, request: int | float | str, scale: bool) -> Problem:
         variances = moments.variances
         if not scale:
             return cls(moments, None, variances, request)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,8 @@ from fewer.rows.array import ArrayRows
 from fewer.rows.base import Rows
 from fewer.rows.choose import as_rows, is_dask
 from fewer.rows.device import to_host
+lazy from fewer.rows.cluster import array_of
 
-Result = TypeVar("Result")
 SAMPLED_BLOCKS = 12
 SAMPLED_VALUES = 2**23
 
@@ -32,7 +32,7 @@ def core_of(model: Any) -> Any:
     return getattr(model, "result_", model)
 
 
-def result_of(model: Any, kind: type[Result]) -> Result:
+def result_of[Result](model: Any, kind: type[Result]) -> Result:
     if isinstance(result := core_of(model), kind):
         return result
     raise InputError(f"This needs a {kind.__name__.removesuffix('Result')} of fewer's, not {type(model)}.")
@@ -140,8 +140,6 @@ def data_of(
 
 
 def _blocks_of(lazy: Any) -> Blocks:
-    from fewer.rows.cluster import array_of
-
     array = array_of(lazy)
     return Blocks(lambda index: array.blocks[index].compute(), array.chunks[0], array.shape[1], array.dtype)
 

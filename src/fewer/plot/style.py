@@ -15,6 +15,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.text import Text
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 from matplotlib.transforms import offset_copy
+lazy from matplotlib import pyplot
 
 INK, MUTED, PALE, FAINT = "#1f2933", "#5f6b7a", "#c3cad3", "#eceff3"
 # M. Petroff's sequence, which stays distinct under each kind of colour blindness.
@@ -39,8 +40,6 @@ class OwnFigure(Figure):
 def canvas(ax: Axes | None, height: float = 3.9) -> Axes:
     """The Axes to draw on, in the house style: the one given, or one on a new pyplot figure."""
     if ax is None:
-        from matplotlib import pyplot
-
         ax = pyplot.figure(figsize=(1.2 * WIDTH, 1), layout="constrained", FigureClass=OwnFigure).subplots()
     if isinstance(ax.figure, OwnFigure):
         ax.figure.set_figheight(height * ax.figure.get_figwidth() / WIDTH)

@@ -21,7 +21,7 @@ class Summary:
     least_positive: Array
     greatest: Array
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: Summary) -> Summary:
         return Summary(
             self.counts + other.counts,
             self.sums + other.sums,

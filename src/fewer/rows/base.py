@@ -24,14 +24,14 @@ class Moments:
     """The relative precision of the arithmetic that made `scatter`."""
 
     @classmethod
-    def about(cls, shift: Array, count: int, weight: float, sums: Array, products: Array) -> "Moments":
+    def about(cls, shift: Array, count: int, weight: float, sums: Array, products: Array) -> Moments:
         """From the sums, and sums of products, of rows that had `shift` taken from them."""
         offset = sums.astype(np.float64) / (weight or 1.0)
         scatter = _products(offset, products.ndim, -weight)
         scatter += products
         return cls(count, weight, shift + offset, scatter)
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, gap = self.weight + other.weight, other.mean - self.mean

@@ -15,6 +15,10 @@ from fewer.rows.dense import DenseRows
 from fewer.rows.device import is_foreign, to_host
 from fewer.rows.foreign import has_kernel, viewed
 from fewer.rows.kinds import is_heavy, is_large
+lazy from fewer.rows.cluster import DaskRows, array_of
+lazy from fewer.rows.cuda import CudaRows
+lazy from fewer.rows.sparse import SparseRows
+lazy from fewer.rows.streamed import StreamedRows
 
 _on_workers = ContextVar("on_workers", default=False)
 workers_are_in_use = _on_workers.get
@@ -29,29 +33,19 @@ def as_rows(X: Any, weights: Any = None) -> Rows:
     if isinstance(X, Rows):
         return X
     if is_dask(X):
-        from fewer.rows.cluster import array_of
-
         X = array_of(X)
     if len(X.shape) != 2 or 0 in X.shape:
         raise InputError(f"The data needs at least one row and one column, but its shape is {X.shape}.")
     weights = None if weights is None else _checked(weights, X.shape[0])
     if is_foreign(X) and has_kernel(X := viewed(X)):
-        from fewer.rows.cuda import CudaRows
-
         return CudaRows(X, weights)
     if isinstance(X, np.ndarray):
         return (DenseRows if is_large(X.shape) else ArrayRows)(X, weights)
     if is_dask(X) or (isinstance(X, Blocks) and workers_are_in_use()):
-        from fewer.rows.cluster import DaskRows
-
         return DaskRows(X, weights)
     if isinstance(X, Blocks):
-        from fewer.rows.streamed import StreamedRows
-
         return StreamedRows(X, weights)
     if hasattr(X, "tocsr"):
-        from fewer.rows.sparse import SparseRows
-
         return SparseRows(X, weights)
     return ArrayRows(X, weights)
 

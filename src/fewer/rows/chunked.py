@@ -155,7 +155,7 @@ class Tally:
     errors: Array
     reach: float
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         sums, weights, errors = (
             self.sums + other.sums,
             self.weights + other.weights,
@@ -169,7 +169,7 @@ class _Farthest:
     rows: Array
     reach: Array
 
-    def __add__(self, other: "_Farthest") -> "_Farthest":
+    def __add__(self, other: _Farthest) -> _Farthest:
         farther = other.reach > self.reach
         return _Farthest(
             np.where(farther[:, None], other.rows, self.rows), np.maximum(self.reach, other.reach)

@@ -1,7 +1,7 @@
 """Large NumPy arrays, on the kernels. Numba is loaded only by the passes that use it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from fewer.rows.base import Moments, Nearest
 from fewer.rows.kinds import is_large
 from fewer.rows.memory import SHARED_PRODUCT_COLUMNS
 from fewer.rows.tracker import MemoryTracker
-
-if TYPE_CHECKING:
-    from fewer.rows.dense_source import Source
+lazy from fewer.rows import dense_product, dense_scatter
+lazy from fewer.rows.dense_source import Source
+lazy from fewer.rows.dense_tracker import DenseTracker
 
 GATHERED_BYTES = 2**20  # of a sample, by one thread at a time
 SLIGHT_BYTES = 2**23
@@ -35,8 +35,6 @@ class DenseRows(ArrayRows):
         in_bytes = n_columns <= BYTE_COLUMNS and stored_as == np.uint8
         if self.weights is not None or not (narrow or in_bytes):
             return super().scatter(precise=precise)
-        from fewer.rows import dense_scatter
-
         if in_bytes:
             return dense_scatter.of_bytes(self.values)
         moments = dense_scatter.of_few_columns(self.values, self.typical)
@@ -48,8 +46,6 @@ class DenseRows(ArrayRows):
         in_bytes = self.values.dtype == np.uint8 and self.dtype == np.float64
         if not (in_bytes and is_large(self.shape) and matrix.size <= CACHED_MATRIX_VALUES):
             return super().affine(matrix, before, after)
-        from fewer.rows import dense_product
-
         # Bytes are too small to cancel in float64, so the shift can wait until afterwards.
         offsets = np.zeros(matrix.shape[1]) if before is None else -before @ matrix
         result = self.device.empty((self.shape[0], matrix.shape[1]), self.dtype)
@@ -58,9 +54,7 @@ class DenseRows(ArrayRows):
         )
 
     @cached_property
-    def _source(self) -> "Source":
-        from fewer.rows.dense_source import Source
-
+    def _source(self) -> Source:
         stored_as = self.values.dtype.newbyteorder("=")
         if stored_as.kind == "f":
             return Source(self.values, np.dtype(np.float32 if stored_as.itemsize <= 4 else np.float64))
@@ -73,7 +67,7 @@ class DenseRows(ArrayRows):
         return source.values.view(source.dtype) if source.in_place else source.copy(np.arange(self.shape[0]))
 
     @cached_property
-    def source(self) -> "Source":
+    def source(self) -> Source:
         """For many passes: a copy where it is needed and affordable."""
         source = self._source
         if source.in_place or not _affords(source, self.shape[0]):
@@ -90,13 +84,9 @@ class DenseRows(ArrayRows):
         return rows
 
     def tracker(self, n_clusters: int) -> MemoryTracker:
-        from fewer.rows.dense_tracker import DenseTracker
-
         return DenseTracker(self, self.source, n_clusters)
 
     def _labelled(self, centers: Array, measure: bool = False) -> MemoryTracker:
-        from fewer.rows.dense_tracker import DenseTracker
-
         tracker = DenseTracker(self, self._source, len(centers))
         tracker.relabel(centers.astype(np.float64), keep_tally=False, measure=measure)
         return tracker
@@ -112,7 +102,7 @@ class DenseRows(ArrayRows):
         return UnitRows(self)
 
 
-def _affords(source: "Source", n_rows: int) -> bool:
+def _affords(source: Source, n_rows: int) -> bool:
     """Whether a decoded copy of so many rows is no larger than the data, and leaves memory to spare."""
     room = max(min(source.values.nbytes, memory_bytes() // 4), SLIGHT_BYTES)
     return n_rows * source.values.shape[1] * source.dtype.itemsize <= room
@@ -130,9 +120,7 @@ class UnitRows(DenseRows):
         return self.contiguous
 
     @cached_property
-    def _source(self) -> "Source":
-        from fewer.rows.dense_source import Source
-
+    def _source(self) -> Source:
         return Source(self._unscaled.values, self.dtype, unit=True)
 
     def block(self, span: slice) -> Array:

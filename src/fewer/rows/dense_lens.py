@@ -31,7 +31,7 @@ class Lens:
         self._matrix = rounding.restored(packed, steps).T
 
     @classmethod
-    def plain(cls, rows: MemoryRows, rounds: bool = True) -> "Lens":
+    def plain(cls, rows: MemoryRows, rounds: bool = True) -> Lens:
         return cls(np.empty((rows.shape[1], 0)), rounds)
 
     @np.errstate(over="ignore", invalid="ignore")

@@ -25,7 +25,7 @@ class Clusters(NamedTuple):
     """In float32, in the pricer's frame, and padded."""
     sizes: Array
 
-    def grown(self, count: int) -> "Clusters":
+    def grown(self, count: int) -> Clusters:
         """A copy with so many empty ones more."""
         return Clusters(
             padded(self.means, len(self.means) + count), np.concatenate([self.sizes, np.zeros(count)])
@@ -40,7 +40,7 @@ class Ledger(NamedTuple):
     """Its cluster, and then the rivals: those that seemed cheapest when all were last looked at."""
 
     @classmethod
-    def of(cls, weights: Array) -> "Ledger":
+    def of(cls, weights: Array) -> Ledger:
         lists = aligned((len(weights), hartigan.SLOTS), np.int32)
         lists.fill(0)
         lists[:, 0] = NOWHERE
@@ -75,7 +75,7 @@ class Pricer:
         self._no_sketch = self._sketch(self.no_clusters(), 1)
 
     @classmethod
-    def of(cls, rows: DenseRows, lens: Lens) -> "Pricer":
+    def of(cls, rows: DenseRows, lens: Lens) -> Pricer:
         return cls(rows.source, rows.typical, rows.unit_scale, lens)
 
     def no_clusters(self) -> Clusters:
@@ -111,8 +111,8 @@ class Pricer:
                 hartigan.price(piece, *given, tuple(part[start:] for part in bids), self._scratch.parts)
                 start += len(piece[1])
 
-        guessing = int(np.count_nonzero(marks)) // len(marks) * (GUESS_WORK + (self.lens.count or self._width))
-        work = ROW_WORK + VALUE_WORK * self._width + guessing
+        guesses = int(np.count_nonzero(marks)) // len(marks)
+        work = ROW_WORK + VALUE_WORK * self._width + guesses * (GUESS_WORK + (self.lens.count or self._width))
         length = min(max(len(positions) // (3 * pool.thread_count()), LEAST_JOB // work), MOST_JOB // work)
         pool.run(job, pool.spans(len(positions), LANES * (1 + length // LANES)))
         return bids

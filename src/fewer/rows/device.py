@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+lazy import array_api_compat
 
 from fewer.arrays import Array
 from fewer.kernels import pool
@@ -17,8 +18,6 @@ def is_foreign(values: Any) -> bool:
     """Whether this is an array of a library such as torch or CuPy, in which results can be written."""
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack__"):
         return False
-    import array_api_compat
-
     return array_api_compat.is_array_api_obj(values) and array_api_compat.is_writeable_array(values)
 
 
@@ -26,8 +25,6 @@ def to_host(values: Any) -> Any:
     """A foreign array as a NumPy array, copied only if it must be. Anything else is left as it is."""
     if not is_foreign(values):
         return values
-    import array_api_compat
-
     # torch's DLPack export refuses gradients and every GPU but the current one, and NumPy has no bfloat16.
     if array_api_compat.is_torch_array(values):
         is_bfloat16 = values.dtype == array_api_compat.array_namespace(values).bfloat16
@@ -60,8 +57,6 @@ class Device:
         self.xp: Any = np
         self.place = None
         if not self.is_host:
-            import array_api_compat
-
             self.xp, self.place = array_api_compat.array_namespace(values), array_api_compat.device(values)
 
     def result_type(self, values: Any) -> type:

@@ -3,6 +3,9 @@
 from importlib.util import find_spec
 from typing import Any
 
+lazy import array_api_compat
+lazy import torch
+
 from fewer.errors import InputError
 from fewer.rows.device import Device, is_foreign, to_host
 
@@ -11,8 +14,6 @@ LEAST_CAPABILITY = (8, 0)  # the oldest NVIDIA GPUs that Triton supports
 
 def viewed(X: Any) -> Any:
     """A foreign array's memory, as an array of the library that has the quickest passes over it."""
-    import array_api_compat
-
     device = Device(X)
     if device.xp.isdtype(X.dtype, "complex floating"):
         raise InputError("Complex data is not supported. Pass the real and imaginary parts as columns.")
@@ -21,8 +22,6 @@ def viewed(X: Any) -> Any:
             raise InputError("Sparse tensors are not supported. Pass X.to_dense(), or a SciPy sparse matrix.")
         return to_host(X) if _is_in_host_memory(X) else _with_float64(X.detach())
     if array_api_compat.is_cupy_array(X) and _triton_runs_on(X.device.id):
-        import torch
-
         return torch.from_dlpack(X if min(X.strides) >= 0 else X.copy())  # torch has no negative strides
     return _with_float64(X)
 
@@ -46,8 +45,6 @@ def _is_in_host_memory(tensor: Any) -> bool:
 def _triton_runs_on(gpu: int) -> bool:
     if not (find_spec("torch") and find_spec("triton")):
         return False
-    import torch
-
     is_nvidia = torch.version.cuda is not None and torch.cuda.is_available()
     return is_nvidia and torch.cuda.get_device_capability(gpu) >= LEAST_CAPABILITY
 

@@ -28,7 +28,7 @@ PROBE_ROWS = 15
 class MemoryRows(Rows):
     first_row = 0
     """Where these rows start, if they are one block of many."""
-    drawn_from: "MemoryRows | None" = None
+    drawn_from: MemoryRows | None = None
     """The whole, if these rows are a sample: a fault is named by its place there."""
 
     def __init__(self, values: Any, weights: Array | None = None, dtype: Any = None) -> None:

@@ -31,7 +31,7 @@ class SmallTable:
     def search(self, centers: Array, trials: int, random: np.random.Generator) -> Found:
         return self._run(centers, random.random((1 + trials, 1 + SPARE_CANDIDATES)), MOST_PASSES)
 
-    def pieces(self, seeds: Array) -> "SmallTable":
+    def pieces(self, seeds: Array) -> SmallTable:
         """The weighted means of the points that are nearest to each of those."""
         _, means, sizes = self._run(self.points[seeds], np.empty((1, 0)), passes=0)
         return SmallTable(means[sizes > 0], sizes[sizes > 0])

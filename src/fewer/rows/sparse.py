@@ -16,6 +16,8 @@ from fewer.rows.device import add_to_rows
 from fewer.rows.linear import LinearRows
 from fewer.rows.sparse_tracker import SparseTracker
 from fewer.rows.tracker import MemoryTracker
+lazy from fewer.kernels.rows.sparse import STRIP, greatest_in_rows, sparse_product
+lazy from fewer.kernels.simd import aligned, read_only
 
 COMPILED_VALUES = 2**17  # below this many stored values, SciPy multiplies
 BLOCK_VALUES = 2**18
@@ -47,9 +49,6 @@ def _multiplier(matrix: Any, dense: Array, dtype: Any, offset: Array | None) -> 
             return product if offset is None else add_to_rows(product, offset)
 
         return by_scipy
-    from fewer.kernels.rows.sparse import STRIP, sparse_product
-    from fewer.kernels.simd import aligned, read_only
-
     padded = aligned((len(dense), -(-width // STRIP) * STRIP), dtype)
     first = np.zeros((1, padded.shape[1]), dtype)
     first[0, :width] = 0 if offset is None else offset
@@ -265,8 +264,6 @@ class SparseRows(LinearRows):
         def job(span: slice) -> None:
             block = closeness(span)
             if self.shifted.nnz >= COMPILED_VALUES and len(centers) <= SHORT_ROW:
-                from fewer.kernels.rows.sparse import greatest_in_rows
-
                 greatest_in_rows(block, labels[span], greatest[span])
             else:
                 labels[span] = found = block.argmax(axis=1)

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+lazy import torch
 
 from fewer.errors import InputError
 from fewer.io.blocks import each_block
@@ -24,8 +25,6 @@ def using(device: str) -> Iterator[None]:
         raise InputError("--device and --scheduler each say where to fit. Give only one of them.")
     if not find_spec("torch"):
         raise InputError(f'--device {device} needs PyTorch. Install it with: pip install ".[gpu]"')
-    import torch
-
     _gpu(device)
     try:
         yield
@@ -39,8 +38,6 @@ def uploaded(X: Any, device: str) -> Any:
         return X
     if hasattr(X, "tocsr"):
         raise InputError("Sparse data is analysed on the CPU. Leave out --device.")
-    import torch
-
     # The type of the host's results, except that bytes stay small.
     is_single = X.dtype.kind == "f" and X.dtype.itemsize <= 4
     dtype = "uint8" if X.dtype == np.uint8 else "float32" if is_single else "float64"
@@ -50,8 +47,6 @@ def uploaded(X: Any, device: str) -> Any:
 
 
 def _gpu(device: str) -> Any:
-    import torch
-
     if not torch.cuda.is_available():
         why = (
             "PyTorch finds none" if torch.backends.cuda.is_built() else "this PyTorch was built without CUDA"

@@ -24,7 +24,7 @@ class Sample:
     y: Array
     groups: Array | None = None
 
-    def __getitem__(self, rows: Array) -> "Sample":
+    def __getitem__(self, rows: Array) -> Sample:
         return Sample(self.X[rows], self.y[rows], None if self.groups is None else self.groups[rows])
 
 

@@ -44,6 +44,15 @@ class Method:
         return describe_method(self.name, self.parameters)
 
 
+def adjusted(estimator: Any, setting: dict[str, Any]) -> Any:
+    """The estimator with those parameters, which are named as in ours."""
+    if isinstance(estimator, linear_model.LogisticRegression):  # it takes neither C nor a penalty
+        setting = {key: value for key, value in setting.items() if key != "penalty"}
+        if "C" in setting:
+            setting["alpha"] = setting.pop("alpha", 1) / setting.pop("C")
+    return estimator.set_params(**setting)
+
+
 def _entries(classifiers: Any) -> list[tuple[str, Any]]:
     """Pairs of a name and either parameters or an estimator."""
     if isinstance(classifiers, Mapping):
@@ -68,8 +77,9 @@ def _named(name: str, parameters: Mapping[str, Any], small: bool) -> Iterator[Me
         estimator._check_parameters()  # so that the same settings work at every size
         if small:  # scikit-learn refuses 0 and 1 for a switch
             switches = {key: bool(value) for key, value in setting.items() if isinstance(known[key], bool)}
-            estimator = clone(SCIKIT_LEARN[name]).set_params(**setting | switches)
-        yield Method(name, setting, estimator, name == "logistic" and "C" not in setting, MOST_ROWS.get(name))
+            estimator = adjusted(clone(SCIKIT_LEARN[name]), setting | switches)
+        tunes_c = name == "logistic" and setting.keys().isdisjoint({"C", "alpha"})
+        yield Method(name, setting, estimator, tunes_c, MOST_ROWS.get(name))
 
 
 def _given(name: str, estimator: Any) -> Method:

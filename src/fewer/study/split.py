@@ -50,7 +50,7 @@ class Folds:
     """Whether the tested models are fitted anew on all training rows, or are those of the one fold."""
 
     @classmethod
-    def of(cls, labels: Array, groups: Array | None, seed: int) -> "Folds":
+    def of(cls, labels: Array, groups: Array | None, seed: int) -> Folds:
         turns, _ = _dealing_order(labels, groups, seed + 1)
         refit = len(labels) < HOLDOUT_FOLDS * ENOUGH_VALIDATION
         count = int(min(FOLDS if refit else HOLDOUT_FOLDS, turns.max() + 1))

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from fewer.arrays import Array
 from fewer.rows.choose import as_rows
 from fewer.study.interval import judge, paired_difference
-from fewer.study.methods import Method
+from fewer.study.methods import Method, adjusted
 from fewer.study.result import Trial
 from fewer.study.split import set_aside
 from fewer.study.views import Representation, View, Views
@@ -57,7 +57,7 @@ class _Fit:
         start = time.perf_counter()
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
-            self.estimator.set_params(**setting).fit(self.X, self.y)
+            adjusted(self.estimator, setting).fit(self.X, self.y)
         self.seconds += time.perf_counter() - start
         self.converged = not any(issubclass(item.category, ConvergenceWarning) for item in caught)
         for item in caught:
@@ -72,7 +72,7 @@ class _Fit:
         is_own = self.held_y[:, None] == self.estimator.classes_
         return -float(np.log(self.estimator.predict_proba(self.held_X)[is_own] + 1e-15).sum())
 
-    def snapshot(self) -> "_Fit":
+    def snapshot(self) -> _Fit:
         kept = copy.copy(self)
         kept.estimator = copy.deepcopy(self.estimator).set_params(warm_start=False)
         return kept

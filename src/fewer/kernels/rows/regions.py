@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 
