@@ -4,7 +4,7 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels.rows.regions import MOST_REGIONS
-from fewer.kernels.simd import padded
+from fewer.kernels.simd import WIDTH, padded
 from fewer.kmeans import guessing, lloyd
 from fewer.kmeans.batches import BatchFit
 from fewer.rows.dense_lens import framed
@@ -12,7 +12,8 @@ from fewer.rows.dense_pricer import GUESS_WORK, ROW_WORK, VALUE_WORK
 from fewer.rows.dense_regions import Regions, remoteness
 
 CLUSTERS_A_REGION, ROWS_A_REGION = 16, 1000  # with fewer rows, a panel would span several regions
-FEWEST_REGIONS = 24
+FEWEST_REGIONS = 16
+PRODUCT_WORK = 1 if WIDTH == 16 else 4  # narrow vectors slow the products far more than the rest
 FITTED_ROWS, STEPS = 32, 2  # for each region, and of Lloyd's on those
 PROBE_ROWS = 2 * guessing.PROBE_ROWS
 SHARES = 2 ** np.arange(-4, -0.9, 0.5)  # of the clusters, that a region might keep
@@ -24,8 +25,8 @@ def regions(fit: BatchFit, seen: Array, unseen: Array) -> Regions | None:
     rows, lens, n_columns = fit.rows, fit.pricer.lens, fit.rows.shape[1]
     count = min(fit.n_clusters // CLUSTERS_A_REGION, rows.count // ROWS_A_REGION, MOST_REGIONS)
     # For a row: finding its region, in float32, and one pass of guesses. There are two or more.
-    finding = 3 * ROW_WORK + n_columns * (1.5 * VALUE_WORK + 3 * count)
-    guesses = fit.n_clusters * (GUESS_WORK + (lens.count or n_columns))
+    finding = 3 * ROW_WORK + n_columns * (1.5 * VALUE_WORK + 2 * PRODUCT_WORK * count)
+    guesses = PRODUCT_WORK * fit.n_clusters * (GUESS_WORK + (lens.count or n_columns))
     shares = SHARES[SHARES + finding / (2 * guesses) < 0.7]
     if count < FEWEST_REGIONS or not len(shares):
         return None
