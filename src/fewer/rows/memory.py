@@ -6,7 +6,8 @@ The passes use only the array API standard, so they serve NumPy, torch and CuPy 
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial, reduce
+from operator import iadd
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -120,11 +121,13 @@ class MemoryRows(Rows):
         return pool.spans(self.shape[0], -(-self.shape[0] // count))
 
     def _fold(self, job: Callable[[slice], Any], blocks: list[slice], result_bytes: int) -> Any:
-        if len(blocks) == 1:
-            return _quietly(job)(blocks[0])
-        shared = result_bytes > 8 * SHARED_PRODUCT_COLUMNS**2 or not self.device.is_host
-        with pool.threads(1) if shared else pool.serial_blas:
-            return pool.fold(_quietly(job), blocks, result_bytes)
+        job = _quietly(job)
+        if self.device.is_host and result_bytes > 8 * SHARED_PRODUCT_COLUMNS**2:
+            return reduce(iadd, (pool.interruptible(partial(job, span)) for span in blocks))
+        if len(blocks) == 1 or not self.device.is_host:
+            return reduce(iadd, map(job, blocks))
+        with pool.serial_blas:
+            return pool.fold(job, blocks, result_bytes)
 
     def _deviations(self, span: slice, shift: Array | None, dtype: Any) -> Any:
         block = self.block(span)
