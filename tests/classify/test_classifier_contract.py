@@ -115,3 +115,10 @@ def test_nan_is_refused(estimator):
         clone(estimator).fit(X, y)
     with pytest.raises(ValueError, match="NaN"):
         clone(estimator).fit(X[:2], y[:2]).predict(X)
+
+
+def test_a_forest_that_splits_by_categories_is_not_saved(tmp_path):
+    X = np.random.default_rng(0).integers(5, size=(100, 2))
+    forest = ensemble.RandomForestClassifier(3, categorical_features=[0]).fit(X, X[:, 0] % 2)
+    with pytest.raises(fewer.InputError, match="cannot be saved"):
+        fewer.save(forest, tmp_path / "forest.fewer")

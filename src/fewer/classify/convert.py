@@ -38,7 +38,7 @@ def from_forest(fitted: Any) -> ForestModel | None:
         columns, thresholds, links = (values[order] for values in nodes)
         return Tree(columns, thresholds, links, np.cumsum(held.sum(axis=1)), held.nonzero()[1], shares[held])
 
-    if fitted.n_outputs_ != 1:
+    if fitted.n_outputs_ != 1 or np.any(fitted.is_categorical_):  # our trees split only at thresholds
         return None
     return join(
         fitted.classes_, fitted.n_features_in_, [converted(tree.tree_) for tree in fitted.estimators_]
