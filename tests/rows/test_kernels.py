@@ -8,11 +8,13 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from fewer.kernels.rows import coarse
+from fewer.kernels.simd import read_only
 from fewer.rows import dense, dense_tracker
 from fewer.rows import sparse as sparse_rows
 from fewer.rows.array import ArrayRows
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens
+from fewer.rows.dense_rings import Rings
 from fewer.rows.dense_sieve import SievedTracker
 from fewer.rows.tracker import by_label
 
@@ -124,6 +126,33 @@ def test_the_sieve_is_exact(dtype, seed, n_columns, n_directions, n_clusters, ki
         patch.setattr(dense_tracker, "LEAST_BLOCK_CYCLES", 5000)  # so that blocks cut through clusters
         tracker = SievedTracker(rows, n_clusters, hints, by_label(hints, n_clusters), lens)
         check_tracker(rows, centers, random, tracker)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@given(
+    seed=st.integers(0, 999),
+    n_columns=st.integers(1, 8),
+    n_clusters=st.sampled_from([1, 9, 17, 70, 200]),
+    n_rings=st.integers(1, 3),
+    kind=KINDS,
+)
+def test_slack_from_rings_is_sure(dtype, seed, n_columns, n_clusters, n_rings, kind):
+    """With few rings in many columns, a row's next centre often lies beyond the rim."""
+    random = np.random.default_rng(seed)
+    X = table(random, 700, n_columns, dtype, kind)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dense_tracker, "ring_count", lambda *shape: n_rings)
+        check_tracker(DenseRows(X), X[random.integers(700, size=n_clusters)].astype(np.float64), random)
+
+
+def test_rings_spare_most_rows_of_a_plane():
+    X = np.random.default_rng(0).random((5000, 2))
+    rows, every, slack = DenseRows(X), np.arange(5000, dtype=np.uint32), np.zeros(5000, np.float32)
+    marks = rows.labels(X[:300]).view(np.uint32), slack
+    assert len(Rings(read_only(X[:300]), 1.0, 1).unsure(rows.source, every, marks)) < 50
+    first, second = np.sort(np.linalg.norm(X[:, None] - X[:300], axis=2), axis=1)[:, :2].T
+    assert (slack <= second - first).all()
+    assert slack.sum() > 0.95 * (second - first).sum()
 
 
 def test_every_float16_is_decoded():

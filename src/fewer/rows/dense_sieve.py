@@ -11,8 +11,9 @@ from fewer.kernels.rows.sieve import room_for
 from fewer.kernels.simd import LANES
 from fewer.rows.dense import DenseRows
 from fewer.rows.dense_lens import Lens, framed
+from fewer.rows.dense_rings import ring_count
 from fewer.rows.dense_tracker import DenseTracker
-from fewer.rows.tracker import by_label
+from fewer.rows.tracker import MemoryTracker, by_label
 
 LEAST_CLUSTERS, LEAST_VALUES = 200, 10_000  # of the centres
 PLAIN_COLUMNS = 128  # with more, a sieve on all columns is no quicker than the 8-bit screen
@@ -21,8 +22,11 @@ LOOSENESS = 1.1  # in squared distance: about what the sieve allows for rounding
 TEST_COLUMNS = 16  # testing a product costs as much as so many more columns would
 
 
-def tracker_for(rows: DenseRows, centers: Array, hints: Array, lenses: list[Lens]) -> DenseTracker | None:
-    """With the lens, of those from the narrowest to the plain one, that spares most work, if any does."""
+def tracker_for(rows: DenseRows, centers: Array, hints: Array, lenses: list[Lens]) -> MemoryTracker | None:
+    """One that gains from the hints, if any does. The lenses run from the narrowest to the plain one."""
+    if ring_count(*rows.shape, len(centers)):
+        (tracker := rows.tracker(len(centers))).start_from(hints)
+        return tracker
     *narrow, plain = lenses
     is_plain_enough = plain.rounds and rows.shape[1] <= PLAIN_COLUMNS
     if len(centers) < LEAST_CLUSTERS or centers.size < LEAST_VALUES or not (narrow or is_plain_enough):
@@ -69,7 +73,7 @@ class SievedTracker(DenseTracker):
                 own = int(hints[order[span.start - 1]]) + 1 if span.start else 0, int(hints[rows[-1]]) + 1
             rounding = project.scratch_for(self.rows.shape[1], self._lens.count)
             sieve = hints, meshes, rounding, room_for(len(self.centers))
-            _, moved, reach = self._screen(rows, rounded, sieve, (self._sums, self._errors), own)
+            moved, reach = self._screen(rows, rounded, sieve, (self._sums, self._errors), own)
             labels = self._labels[rows]
             return moved, reach, rows[((labels < own[0]) | (labels >= own[1])) & (labels != before[rows])]
 

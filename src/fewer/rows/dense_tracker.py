@@ -11,6 +11,7 @@ from fewer.kernels import pool
 from fewer.kernels.rows import coarse, direct, follow, relabel, rounding, tally
 from fewer.kernels.simd import LANES, padded, read_only
 from fewer.rows.base import Totals
+from fewer.rows.dense_rings import Rings, ring_count
 from fewer.rows.dense_source import Source
 from fewer.rows.memory import MemoryRows
 from fewer.rows.tracker import MovingSumsTracker
@@ -53,6 +54,7 @@ class DenseTracker(MovingSumsTracker):
         self._errors, self._doubts = np.zeros((2, n_clusters))
         self._distances: Array | None = None
         self._reach: float | None = None
+        self._rings: Rings | None = None
         self.centers = read_only(np.zeros((n_clusters, n_columns)))
         self._frame = source.frame(rows.typical, rows.unit_scale)
         self._few = padded(self.centers, n_clusters) if direct.pays(n_columns, n_clusters) else None
@@ -80,6 +82,9 @@ class DenseTracker(MovingSumsTracker):
             rounding.rounded(negated) if self._scratch.coarse and half_squares[:-1].max() < 1e30 else None
         )
         self.centers, self._distances = centers, np.empty(n_rows) if measure else None
+        are_placed = self._labels[0] < len(centers)  # all rows are in clusters, or none is yet
+        count = ring_count(self._due, n_columns, len(centers)) if are_placed else 0
+        self._rings = Rings(centers, rows.unit_scale, count) if count else None
         row_cycles = 20 + n_columns + len(centers) * (n_columns + 5) / 32
         blocks = _blocks(n_rows, 2 * n_rows + self._due * row_cycles, n_rows * row_cycles)
         self._due, moved, reach = self._relabel_blocks(blocks, rounded, keep_tally)
@@ -110,11 +115,10 @@ class DenseTracker(MovingSumsTracker):
         """For one block: how many rows were looked at, how many moved, and the farthest of those."""
         marks, due = (self._labels, self._slack), np.empty(span.stop - span.start, np.uint32)
         due = due[: follow.due_rows(*marks, self._drift, span.start, span.stop, due)]
-        return self._screen(due, rounded, None, own_tally, (0, len(own_tally[0])))
+        unsure = self._rings.unsure(self._source, due, marks) if self._rings else due
+        return len(due), *self._screen(unsure, rounded, None, own_tally, (0, len(own_tally[0])))
 
-    def _screen(
-        self, due: Array, rounded: Any, sieve: Any, own_tally: Any, kept: Any
-    ) -> tuple[int, int, float]:
+    def _screen(self, due: Array, rounded: Any, sieve: Any, own_tally: Any, kept: Any) -> tuple[int, float]:
         screens = (
             (self.centers, *self._screened),
             self._few,
@@ -129,7 +133,7 @@ class DenseTracker(MovingSumsTracker):
             if found[0] < 0:
                 self.rows.refuse_non_finite()
             moved, reach = moved + found[0], max(reach, found[1])
-        return len(due), moved, reach
+        return moved, reach
 
     def start_from(self, labels: Array) -> Totals:
         self._errors[:], self._doubts[:] = 0, 0
