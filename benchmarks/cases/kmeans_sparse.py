@@ -1,7 +1,9 @@
 """K-means on TF-IDF rows with planted topics."""
 
+from importlib.util import find_spec
+
 from sklearn.cluster import KMeans
-from sparsekmeans import LloydKmeans
+lazy from sparsekmeans import LloydKmeans
 
 import fewer
 from benchmarks import inputs, peers
@@ -21,10 +23,12 @@ def run():
     fits = {
         "fewer": lambda seed: fewer.KMeans(K, random_state=seed).fit(X).cluster_centers_,
         "scikit-learn": lambda seed: KMeans(K, random_state=seed).fit(X).cluster_centers_,
-        "sparsekmeans": with_sparsekmeans,
     }
+    if find_spec("sparsekmeans"):
+        fits["sparsekmeans"] = with_sparsekmeans
     fits["fewer"](0)
     timings = race(fits, range(1), warm=False)
     name = f"K-means, sparse 50,000 × 30,000, k={K}"
     yield peers.inertia_line(name, X, timings, 5, peer="scikit-learn")
-    yield peers.inertia_line(name, X, timings, 1, peer="sparsekmeans")
+    if "sparsekmeans" in fits:
+        yield peers.inertia_line(name, X, timings, 1, peer="sparsekmeans")
