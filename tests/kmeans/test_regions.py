@@ -28,11 +28,12 @@ def found(monkeypatch):
 @pytest.mark.parametrize("skewed", [False, True])
 def test_regions_cost_little_inertia_and_no_exactness(found, monkeypatch, skewed):
     X = np.exp(noise(4) / 2) if skewed else noise(5)
-    model = fewer.KMeans(K, effort="fast").fit(X)
+    models = [fewer.KMeans(K, effort="fast", random_state=seed).fit(X) for seed in range(4)]
+    assert np.array_equal(models[0].labels_, KDTree(models[0].cluster_centers_).query(X)[1])
+    inertia = sum(model.inertia_ for model in models)
     monkeypatch.setattr(dividing, "FEWEST_REGIONS", 1000)
-    assert model.inertia_ < 1.005 * fewer.KMeans(K, effort="fast").fit(X).inertia_
-    assert [regions is not None for regions in found] == [True, False]
-    assert np.array_equal(model.labels_, KDTree(model.cluster_centers_).query(X)[1])
+    assert inertia < 1.005 * sum(model.fit(X).inertia_ for model in models)
+    assert [regions is not None for regions in found] == [True] * 4 + [False] * 4
 
 
 def test_rows_with_no_neighbourhoods_get_no_regions(found):
