@@ -3,13 +3,12 @@
 import numpy as np
 
 from fewer.arrays import Array
-from fewer.kernels.rows.regions import MOST_REGIONS
 from fewer.kernels.simd import WIDTH, padded
 from fewer.kmeans import guessing, lloyd
 from fewer.kmeans.batches import BatchFit
 from fewer.rows.dense_lens import framed
 from fewer.rows.dense_pricer import GUESS_WORK, ROW_WORK, VALUE_WORK
-from fewer.rows.dense_regions import Regions, remoteness
+from fewer.rows.dense_regions import MOST_REGIONS, Regions, remoteness
 
 CLUSTERS_A_REGION, ROWS_A_REGION = 16, 1000  # with fewer rows, a panel would span several regions
 FEWEST_REGIONS = 16
@@ -30,8 +29,7 @@ def regions(fit: BatchFit, seen: Array, unseen: Array) -> Regions | None:
     shares = SHARES[SHARES + finding / (2 * guesses) < 0.7]
     if count < FEWEST_REGIONS or not len(shares):
         return None
-    sample = rows.subset(seen[: FITTED_ROWS * count], None)
-    sample.drawn_from = rows
+    sample = rows.drawn(seen[: FITTED_ROWS * count])
     state = lloyd.Clustering.start(sample, sample.take(np.arange(count)), spherical=False)
     lloyd.plain(state, STEPS, 0)
     centers = state.means()
@@ -43,8 +41,7 @@ def regions(fit: BatchFit, seen: Array, unseen: Array) -> Regions | None:
 @np.errstate(over="ignore", invalid="ignore")
 def _least_reach(fit: BatchFit, probe: Array, centers: Array, middles: Array, shares: Array) -> float | None:
     """That of the least of those shares which adds little to the costs of the unseen rows."""
-    lens, (means, sizes), tried = fit.pricer.lens, fit.clusters, fit.rows.subset(probe, None)
-    tried.drawn_from = fit.rows
+    lens, (means, sizes), tried = fit.pricer.lens, fit.clusters, fit.rows.drawn(probe)
     guessing.trial(fit, lens, probe)
     rivals, own = fit.ledger.lists[probe, 1:], tried.labels(centers)[:, None]
     gaps = means[rivals, : tried.shape[1]] - framed(fit.rows, fit.rows.take(probe))[:, None]

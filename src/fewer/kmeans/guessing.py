@@ -42,8 +42,7 @@ def lenses(fit: BatchFit, shuffled: Array, random: np.random.Generator) -> list[
 
 def _plain_lens(fit: BatchFit, probe: Array) -> Lens | None:
     """One that finds centres nearly as near as the nearest for those unseen rows, in 8 bits if it can."""
-    tried, centers = fit.rows.subset(probe, None), fit.pricer.centers(fit.clusters)
-    tried.drawn_from = fit.rows
+    tried, centers = fit.rows.drawn(probe), fit.pricer.centers(fit.clusters)
     evenly = fit.clusters._replace(sizes=np.full(len(centers), 1e9))  # so that a cost is a distance
     best = tried.nearest(centers).distances
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from fewer.arrays import Array
 from fewer.kernels import pool
-from fewer.kernels.rows.regions import sort_by_region
+from fewer.rows.tracker import by_label
 
+MOST_REGIONS = 256  # each row names its own in a byte
 BLOCK_VALUES = 2**16  # of remoteness, which then stay in the cache
 
 
@@ -31,9 +32,7 @@ class Regions(NamedTuple):
     """The greatest remoteness at which a cluster is near."""
 
     def in_order(self, positions: Array) -> Array:
-        result = np.empty_like(positions)
-        sort_by_region(positions, self.labels, np.zeros(len(self.middles) + 1, np.uint32), result)
-        return result
+        return positions.take(by_label(self.labels.take(positions), len(self.middles)))
 
     def marks(self, means: Array) -> Array:
         """For each region and mean, 1 if they are near. No region is left without one."""

@@ -164,7 +164,11 @@ class MemoryRows(Rows):
         if nearest is not None:
             labels, distances = map(self.device.get, nearest)
             worth = sampling.importance(labels, distances, self.weights, self.weight)
-        sample = self.subset(*sampling.draw(self.shape[0], size, seed, self.weights, worth))
+        return self.drawn(*sampling.draw(self.shape[0], size, seed, self.weights, worth))
+
+    def drawn(self, positions: Array, weights: Array | None = None) -> Self:
+        """A `subset` that names a fault by its place among these rows."""
+        sample = self.subset(positions, weights)
         sample.drawn_from = self
         return sample
 

@@ -12,6 +12,17 @@ SPARE = 3  # places after a list, since centres are taken four at a time
 
 
 @inlined
+def region_range(positions: Array, regions: Array) -> Any:
+    """The lowest and the highest region of those rows. `regions` is empty if all rows are in one."""
+    if not len(regions):
+        return 0, 0
+    lowest = highest = np.intp(regions[positions[0]])
+    for position in positions:
+        lowest, highest = min(lowest, regions[position]), max(highest, regions[position])
+    return lowest, highest
+
+
+@inlined
 def list_marked(marks: Array, first: int, last: int, listed: Array) -> Any:
     """List and count the centres that are marked in any row of `marks`, from the first to the last."""
     n_centers, count, none = marks.shape[1], np.uintp(0), splat(np.uint8(0), 64)

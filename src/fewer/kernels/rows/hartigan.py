@@ -11,10 +11,9 @@ from fewer.arrays import Array
 from fewer.kernels.compile import inlined, kernel
 from fewer.kernels.extremes import least_lane
 from fewer.kernels.rows import project
-from fewer.kernels.rows.candidates import list_marked, pad
+from fewer.kernels.rows.candidates import list_marked, pad, region_range
 from fewer.kernels.rows.costs import add_squares, costs_of, no_squares
 from fewer.kernels.rows.panel import NARROW_ROWS_AHEAD, fill_lanes, fill_panel, later, row_part, row_starts
-from fewer.kernels.rows.regions import region_range
 from fewer.kernels.rows.shortlist import RIVALS, shortlist
 from fewer.kernels.simd import (
     LANES,
